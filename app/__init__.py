@@ -1,0 +1,1 @@
+"""Gantrycast: route prediction from ETC gantry reads."""

@@ -1,0 +1,1 @@
+"""Record formats and files in, typed reads out."""

@@ -1,0 +1,1 @@
+"""Gantries, stations and segments: declared, and learnt from traffic."""

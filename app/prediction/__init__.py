@@ -1,0 +1,1 @@
+"""Classes, bands, Markov chains and their evaluation."""

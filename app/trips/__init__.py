@@ -1,0 +1,1 @@
+"""From reads to clean gantry sequences."""
