@@ -1,0 +1,139 @@
+"""CSV and its kin. A broken line costs that line only."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from app.feed.limits import MAX_RECORD_BYTES, RECORD_TOO_LARGE
+from app.feed.rows import HEAD_ROWS, JOINER, FindHeader, Rows, Table, TextRows
+from app.feed.text import line_blocks, line_bytes, open_text
+from app.feed.values import SET_ENCODING
+
+SEPARATORS = (",", "\t", ";", "|")
+_MAX_LINES = 50  # in one record, through line breaks inside quotes
+_UNDECODED = re.compile("[\ud800-\udfff]")
+_BLANK = " \t\0\x1a\xa0\u3000" + JOINER
+
+
+def read_delimited(path: Path, encoding: str, find: FindHeader, size: int) -> Table | list[str]:
+    """The file's table, or else the cells of the row that looks most like a header."""
+    with open_text(path, encoding) as stream:
+        head = stream.read(4 * MAX_RECORD_BYTES).split("\n")[:HEAD_ROWS]
+    cuts = {separator: [_cells(line, separator) or [] for line in head] for separator in SEPARATORS}
+    for separator, rows in cuts.items():
+        if found := find(rows):
+            header, start = found
+            about: dict[str, object] = {"file": "CSV", "encoding": encoding, "separator": separator}
+            about["first_record_line"] = start + 1
+            return Table(str(path), "line", header, about, _rows(path, encoding, separator, len(header), start, size))
+    return max(chain(*cuts.values()), key=lambda row: sum(map(bool, row)))
+
+
+def stored_row(line: str, width: int) -> Rows:
+    """A reject's row, whose separator is the one that gives it the width of its header."""
+    cuts = [(_cells(line, separator) or [], separator) for separator in SEPARATORS]
+    fitting = (separator for cells, separator in cuts if len(cells) >= width and not any(cells[width:]))
+    separator = next(fitting, max(cuts, key=lambda cut: len(cut[0]))[1])
+    return _text_rows([line], [_cells(line, separator)], [1], separator, width, "utf-8")
+
+
+def _cells(text: str, separator: str) -> list[str] | None:
+    """None if the text is not exactly one well-quoted record."""
+    try:
+        return next(_reader([text], separator), [])
+    except csv.Error:
+        return None
+
+
+def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
+
+
+def _rows(path: Path, encoding: str, separator: str, width: int, start: int, size: int) -> Iterator[Rows]:
+    with open_text(path, encoding) as stream:
+        for _ in range(start):
+            stream.readline()
+        number = start + 1
+        waiting: list[str] = []
+        for block in chain(line_blocks(stream, size), [[]]):
+            lines = waiting + block
+            numbers: Sequence[int] = range(number, number + len(lines))
+            texts, cells, waiting = lines, None, []
+            if any('"' in line for line in lines):
+                texts, cells, waiting = _quoted(lines, separator, width, more=bool(block))
+                if len(texts) < len(lines):
+                    numbers = list(_line_numbers(texts, number))
+            number += len(lines) - len(waiting)
+            rows = _text_rows(texts, cells, numbers, separator, width, encoding)
+            if rows.numbers:
+                yield rows
+
+
+def _line_numbers(texts: list[str], number: int) -> Iterator[int]:
+    for text in texts:
+        yield number
+        number += text.count("\n") + 1
+
+
+def _quoted(
+    lines: list[str], separator: str, width: int, more: bool
+) -> tuple[list[str], Iterable[list[str] | None], list[str]]:
+    """Each record's text and cells, and the last lines if their record may go on in the lines to come."""
+    try:
+        if sum(1 for _ in _reader(lines, separator)) == len(lines):
+            return lines, _reader(lines, separator), []
+    except csv.Error:
+        pass
+    texts: list[str] = []
+    records: list[list[str] | None] = []
+    at = 0
+    while at < len(lines):
+        text, cells = lines[at], _cells(lines[at], separator)
+        if cells is None:
+            if more and at + _MAX_LINES > len(lines):
+                break
+            # A quote that is never closed must not swallow the rows below it.
+            reader = csv.reader(lines[at : at + _MAX_LINES], delimiter=separator, strict=True, skipinitialspace=True)
+            try:
+                longer = next(reader)
+                if len(longer) >= width and not any(longer[width:]):
+                    text, cells = "\n".join(lines[at : at + reader.line_num]), longer
+            except csv.Error:
+                pass
+        texts.append(text)
+        records.append(cells)
+        at += text.count("\n") + 1
+    return texts, records, lines[at:]
+
+
+def _text_rows(
+    texts: list[str],
+    cells: Iterable[list[str] | None] | None,
+    numbers: Sequence[int],
+    separator: str,
+    width: int,
+    encoding: str,
+) -> Rows:
+    """`cells` is None where no line holds a quote, and holds None for a line that is badly quoted."""
+    joined, joiner = texts, separator
+    broken = '"'
+    if cells is not None:
+        joined, joiner = [broken if row is None else JOINER.join(row) for row in cells], JOINER
+    blank = _BLANK + separator
+    if not all(line.strip(blank) for line in joined):
+        kept = [index for index, line in enumerate(joined) if line.strip(blank)]
+        texts, joined, numbers = [texts[i] for i in kept], [joined[i] for i in kept], [numbers[i] for i in kept]
+    faults: dict[int, str] = {}
+    if cells is not None:
+        for index in (index for index, line in enumerate(joined) if line == broken):
+            large = len(texts[index]) > MAX_RECORD_BYTES
+            faults[index] = RECORD_TOO_LARGE if large else "the row has a quotation mark that is stray or never closed"
+    try:
+        "".join(joined).encode()
+    except UnicodeEncodeError:
+        undecoded = (index for index, line in enumerate(joined) if _UNDECODED.search(line))
+        faults |= dict.fromkeys(undecoded, f"the row is not {encoding.removesuffix('-sig')} text; {SET_ENCODING}")
+        joined = ["" if index in faults else line for index, line in enumerate(joined)]
+    return TextRows(joined, joiner, numbers, width, faults, lambda index: line_bytes(texts[index], encoding))

@@ -1,0 +1,76 @@
+"""Parquet files, a few row groups at a time."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from app.errors import BadInput
+from app.feed.files import open_seekable
+from app.feed.limits import MAX_RECORD_BYTES, RECORD_TOO_LARGE
+from app.feed.rows import FindHeader, Rows, Table, csv_line
+from app.feed.values import as_text, shown
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+def read_parquet(path: Path, find: FindHeader, size: int) -> Generator[Table | list[str]]:
+    """The file's table, or else its column names."""
+    with open_seekable(path) as stream:
+        with _damage(path):
+            scan = pl.scan_parquet(stream)
+            names = scan.collect_schema().names()
+        yield (
+            Table(str(path), "row", tuple(names), {"file": "Parquet"}, _rows(path, scan, size))
+            if find([names])
+            else names
+        )
+
+
+@contextmanager
+def _damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise BadInput(f"{path} is not a readable Parquet file: {shown(str(error))}") from error
+
+
+def _rows(path: Path, scan: pl.LazyFrame, size: int) -> Iterator[Rows]:
+    with _damage(path):
+        total = scan.select(pl.len()).collect().item()
+        step = max(1, _CELLS_AT_ONCE // scan.collect_schema().len() // size) * size
+        for start in range(0, total, step):
+            for index, frame in enumerate(scan.slice(start, step).collect().iter_slices(size)):
+                rows = _TypedRows(frame, start + index * size + 1)
+                if rows.numbers:
+                    yield rows
+
+
+class _TypedRows:
+    def __init__(self, frame: pl.DataFrame, number: int) -> None:
+        frame = frame.rename({name: str(at) for at, name in enumerate(frame.columns)})
+        self.numbers: range | list[int] = range(number, number + frame.height)
+        if all(column.has_nulls() for column in frame):
+            filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+            frame, self.numbers = frame.filter(filled), [number + index for index in filled.arg_true()]
+        self._frame = frame
+        sizes = pl.sum_horizontal(pl.lit(0), pl.col(pl.String).str.len_bytes())
+        self.faults = dict.fromkeys(frame.select((sizes > MAX_RECORD_BYTES).arg_true()).to_series(), RECORD_TOO_LARGE)
+
+    def take(self, columns: dict[str, int]) -> pl.DataFrame:
+        picked = (self._frame.to_series(at).alias(name) for name, at in columns.items())
+        return pl.DataFrame([c if c.name == "time" and c.dtype == pl.Datetime else _text(c) for c in picked])
+
+    def raw(self, indices: list[int]) -> list[bytes]:
+        return [csv_line(row) for row in pl.DataFrame([_text(column) for column in self._frame[indices]]).iter_rows()]
+
+
+def _text(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.Binary:
+        texts = [cell if cell is None else cell.decode(errors="replace") for cell in column]
+    elif column.dtype.is_nested() or column.dtype.is_float() or column.dtype == pl.Duration:
+        texts = list(map(as_text, column.to_list()))
+    else:
+        return column.cast(pl.String)
+    return pl.Series(column.name, texts, pl.String)
