@@ -1,0 +1,7 @@
+"""The only code that speaks to Kafka."""
+
+from app.store.kafka.member import GroupMember, Offsets
+from app.store.kafka.messages import Messages
+from app.store.kafka.topics import peek, produce
+
+__all__ = ["GroupMember", "Messages", "Offsets", "peek", "produce"]

@@ -1,0 +1,146 @@
+"""One member of the consumer group. It rides out rebalances and outages, and commits only what it is told to."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+from kafka.consumer.fetcher import ConsumerRecord
+
+from app.errors import BadInput, Unavailable
+from app.settings import Settings
+from app.store.kafka.clients import CLOSE_TIMEOUT_MS, REFUSALS, explain, open_consumer
+from app.store.kafka.messages import Messages
+from app.store.kafka.start import starting_offsets, starting_time
+
+log = logging.getLogger(__name__)
+
+Offsets = dict[tuple[str, int], int]  # (topic, partition) -> the next offset to read
+
+POLL_MS = 100
+REBALANCE_POLL_MS = 1000
+REBALANCE_LIMIT_SECONDS = 60
+COMMIT_TIMEOUT_MS = 3000
+RETRY_SECONDS = 1
+
+
+class _Rebalance(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Called on the client's network thread, which must not be kept waiting."""
+
+    def __init__(self) -> None:
+        self.began: float | None = time.monotonic()
+
+    def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
+        self.began = time.monotonic()
+
+    def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
+        self.began = None
+        log.info("Reading %s", _names(assigned) or "no partition for now")
+
+
+class GroupMember:
+    """For use from one thread."""
+
+    def __init__(
+        self, settings: Settings, topics: Sequence[str], stop: threading.Event, start: datetime | None = None
+    ) -> None:
+        self._settings = settings
+        self._topics = list(topics)
+        self._stop = stop
+        self._start = start
+        self._uncommitted: Offsets = {}
+        self._consumer, self._rebalance = self._subscribe()
+
+    def close(self) -> None:
+        """Leave the group, so that the partitions move on at once."""
+        self._consumer.close(autocommit=False, timeout_ms=CLOSE_TIMEOUT_MS)
+
+    def poll(self, limit: int) -> list[Messages]:
+        """Wait briefly for up to `limit` messages. With a limit of 0, only keep our place in the group."""
+        try:
+            polled = self._poll(limit)
+        except REFUSALS as error:
+            raise explain(error) from error
+        except (errors.KafkaError, Unavailable) as error:
+            log.warning("Cannot read from Kafka, and will try again: %s", error)
+            self._stop.wait(RETRY_SECONDS)
+            return []
+        by_topic = {partition.topic: Messages(partition.topic) for partition in polled}
+        for partition, records in polled.items():
+            by_topic[partition.topic].add(records)
+        return list(by_topic.values())
+
+    def commit(self, offsets: Offsets) -> None:
+        """Offsets that cannot be committed now go with the next call, unless their partition has moved on."""
+        self._uncommitted |= offsets
+        owned = self._consumer.assignment()
+        self._uncommitted = {key: offset for key, offset in self._uncommitted.items() if key in owned}
+        if not self._uncommitted:
+            return
+        positions = {TopicPartition(*key): OffsetAndMetadata(at, "", -1) for key, at in self._uncommitted.items()}
+        try:
+            self._consumer.commit(positions, COMMIT_TIMEOUT_MS)
+        except REFUSALS as error:
+            raise explain(error) from error
+        except errors.KafkaError as error:
+            log.warning("Offsets were not committed, so some stored records may come again: %s", error)
+        else:
+            self._uncommitted = {}
+
+    def _subscribe(self) -> tuple[KafkaConsumer, _Rebalance]:
+        consumer, rebalance = open_consumer(self._settings, self._settings.kafka_group), _Rebalance()
+        try:
+            consumer.subscribe(self._topics, listener=rebalance)
+            missing = set(self._topics) - consumer.topics()
+        except (ValueError, errors.KafkaError) as error:
+            consumer.close(timeout_ms=0)
+            raise (explain(error) if isinstance(error, errors.KafkaError) else BadInput(str(error))) from error
+        for topic in sorted(missing):
+            log.warning("Kafka has no topic %s that we may read; waiting for it", topic)
+        return consumer, rebalance
+
+    def _poll(self, limit: int) -> dict[TopicPartition, list[ConsumerRecord]]:
+        if limit == 0:
+            self._consumer.pause(*self._consumer.assignment())
+        else:
+            self._consumer.resume(*self._consumer.paused())
+        try:
+            polled = self._consumer.poll(POLL_MS if limit else 0, max_records=limit or 1)
+            # The client throws away a join that completes between two polls, so stay until it is done.
+            while not polled and (began := self._rebalance.began) is not None and not self._stop.is_set():
+                if time.monotonic() - began > REBALANCE_LIMIT_SECONDS:
+                    self._reconnect()
+                polled = self._consumer.poll(REBALANCE_POLL_MS, max_records=limit or 1)
+            return dict(polled)
+        except errors.NoOffsetForPartitionError as error:
+            self._seek_start(error.args[0])
+        except errors.OffsetOutOfRangeError as error:
+            log.error("Kafka no longer has our place in %s; going on from its oldest record", _names(error.args[0]))
+            self._consumer.seek_to_beginning(*error.args[0])
+        except errors.LogTruncationError as error:
+            log.error("Kafka lost the end of %s; going on from where it was cut", _names(error.divergent_offsets))
+            for partition, cut in error.divergent_offsets.items():
+                self._consumer.seek(partition, cut.offset if cut else 0)
+        return {}
+
+    def _seek_start(self, partitions: Collection[TopicPartition]) -> None:
+        for topic in {partition.topic for partition in partitions}:
+            start = starting_time(self._settings, topic, self._start)
+            own = [partition for partition in partitions if partition.topic == topic]
+            for partition, offset in starting_offsets(self._consumer, own, start).items():
+                self._consumer.seek(partition, offset)
+                if start is not None:  # so that a restart without it does not go back, even on an idle partition
+                    self._uncommitted[topic, partition.partition] = offset
+
+    def _reconnect(self) -> None:
+        """A new client also finds brokers that came back at other addresses."""
+        log.warning("The group has not settled in %d s; connecting again", REBALANCE_LIMIT_SECONDS)
+        fresh = self._subscribe()
+        self.close()
+        self._consumer, self._rebalance = fresh
+
+
+def _names(partitions: Collection[TopicPartition]) -> str:
+    return ", ".join(f"{topic}[{number}]" for topic, number in sorted(partitions))
