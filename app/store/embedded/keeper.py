@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from app.errors import GantrycastError
-from app.store.embedded.locks import PROCESSES, USERS, lock_file, locked
+from app.store.embedded.locks import PROCESSES, USERS, locked
 from app.store.embedded.postgres import Postgres
 from app.store.embedded.server import Server
 from app.store.embedded.valkey import Valkey
@@ -23,25 +23,19 @@ RESTART_SECONDS = 0.5
 PR_SET_PDEATHSIG = 1
 
 
-def keep(server: Server, keeper_lock: int) -> None:
+def keep(server: Server) -> None:
+    """The keeper's locks are never closed, so that whoever waits for them goes on only once this process is gone."""
     unused = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with lock_file(server.folder / USERS) as users:
+    users = os.open(server.folder / USERS, os.O_RDWR)
 
-        def watch_leases() -> None:
-            fcntl.flock(users, fcntl.LOCK_EX)
-            unused.set()
+    def watch_leases() -> None:
+        fcntl.flock(users, fcntl.LOCK_EX)
+        unused.set()
 
-        threading.Thread(target=watch_leases, daemon=True).start()
-        try:
-            has_run = _run(server, unused)
-            while has_run and not unused.wait(RESTART_SECONDS):
-                _run(server, unused)
-        except (OSError, GantrycastError, subprocess.CalledProcessError) as error:
-            print(f"error: {error}", file=sys.stderr, flush=True)
-        finally:
-            # Before the users' lock, so that a command waiting to join finds no keeper and starts its own.
-            os.close(keeper_lock)
+    threading.Thread(target=watch_leases, daemon=True).start()
+    has_run = _run(server, unused)
+    while has_run and not unused.wait(RESTART_SECONDS):
+        _run(server, unused)
 
 
 def _run(server: Server, unused: threading.Event) -> bool:
@@ -69,13 +63,17 @@ def _stop_with_parent(stop_signal: int) -> Callable[[], object] | None:
     return partial(ctypes.CDLL(None).prctl, PR_SET_PDEATHSIG, int(stop_signal)) if sys.platform == "linux" else None
 
 
-def main(name: str, home: str, keeper_lock: str) -> None:
+def main(name: str, home: str) -> None:
     if os.fork():  # the command that started us need not outlive us
         os._exit(0)
     server = Postgres(Path(home)) if name == Postgres.name else Valkey(Path(home))
     os.chdir(server.folder)
     os.umask(0o077)
-    keep(server, int(keeper_lock))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        keep(server)
+    except (OSError, GantrycastError, subprocess.CalledProcessError) as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

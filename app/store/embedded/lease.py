@@ -65,12 +65,12 @@ class Lease:
                 server.log.replace(server.log.with_suffix(".previous"))
             with server.log.open("ab") as log:
                 subprocess.run(
-                    [sys.executable, "-m", "app.store.embedded.keeper", server.name, server.home, str(lock)],
+                    [sys.executable, "-m", "app.store.embedded.keeper", server.name, server.home],
                     cwd=IMPORT_ROOT,
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
-                    pass_fds=[lock],
+                    pass_fds=[lock],  # held from now on by the keeper
                     start_new_session=True,  # out of reach of this terminal's Ctrl-C
                     check=False,
                 )

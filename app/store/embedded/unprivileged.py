@@ -48,13 +48,20 @@ def unprivileged(data: Path) -> Iterator[Access]:
 
 
 @contextmanager
-def reachable_install(install: Path) -> Iterator[Path]:
-    """The Postgres installation or, where only root can reach it, a temporary copy that anyone can read."""
+def reachable_install(install: Path, note: Path) -> Iterator[Path]:
+    """The Postgres installation or, where only root can reach it, a temporary copy that anyone can read.
+
+    `note` links to the copy, so that one left by a crash is removed at the next start.
+    """
+    if note.is_symlink():
+        shutil.rmtree(note.readlink(), ignore_errors=True)
+        note.unlink()
     program = (install / "bin/postgres").resolve()
     if os.geteuid() != 0 or all(path.stat().st_mode & stat.S_IXOTH for path in (program, *program.parents)):
         yield install
         return
     with tempfile.TemporaryDirectory(prefix="gantrycast-postgres-", dir="/tmp") as folder:
+        note.symlink_to(folder)
         copy = Path(folder, *install.parts[-2:])  # the programs find their libraries by relative paths
         (copy / "bin").mkdir(parents=True)
         for part in NEEDED:
@@ -62,3 +69,4 @@ def reachable_install(install: Path) -> Iterator[Path]:
         for path in (*Path(folder).rglob("*"), Path(folder)):
             path.chmod(0o755)
         yield copy
+    note.unlink()
