@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app.feed.limits import MAX_RECORD_BYTES, RECORD_TOO_LARGE
 from app.feed.rows import HEAD_ROWS, JOINER, FindHeader, Rows, Table, TextRows
 from app.feed.text import line_blocks, line_bytes, open_text
 from app.feed.values import SET_ENCODING
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SEPARATORS = (",", "\t", ";", "|")
 _MAX_LINES = 50  # in one record, through line breaks inside quotes
@@ -21,22 +25,29 @@ def read_delimited(path: Path, encoding: str, find: FindHeader, size: int) -> Ta
     """The file's table, or else the cells of the row that looks most like a header."""
     with open_text(path, encoding) as stream:
         head = stream.read(4 * MAX_RECORD_BYTES).split("\n")[:HEAD_ROWS]
-    cuts = {separator: [_cells(line, separator) or [] for line in head] for separator in SEPARATORS}
-    for separator, rows in cuts.items():
+    candidates: list[list[str]] = []
+    for separator in SEPARATORS:
+        texts, records, _ = _quoted(head, separator, None, more=False)
+        rows = [cells or [] for cells in records]
+        candidates += rows
         if found := find(rows):
-            header, start = found
+            header, start = found[0], sum(text.count("\n") + 1 for text in texts[: found[1]])
             about: dict[str, object] = {"file": "CSV", "encoding": encoding, "separator": separator}
             about["first_record_line"] = start + 1
             return Table(str(path), "line", header, about, _rows(path, encoding, separator, len(header), start, size))
-    return max(chain(*cuts.values()), key=lambda row: sum(map(bool, row)))
+    return max(candidates, key=lambda row: sum(map(bool, row)))
 
 
 def stored_row(line: str, width: int) -> Rows:
     """A reject's row, whose separator is the one that gives it the width of its header."""
     cuts = [(_cells(line, separator) or [], separator) for separator in SEPARATORS]
-    fitting = (separator for cells, separator in cuts if len(cells) >= width and not any(cells[width:]))
-    separator = next(fitting, max(cuts, key=lambda cut: len(cut[0]))[1])
+    fitting = (separator for cells, separator in cuts if _fits(cells, width))
+    separator = next(fitting, max(SEPARATORS, key=line.count))
     return _text_rows([line], [_cells(line, separator)], [1], separator, width, "utf-8")
+
+
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(cells[width:])
 
 
 def _cells(text: str, separator: str) -> list[str] | None:
@@ -47,7 +58,8 @@ def _cells(text: str, separator: str) -> list[str] | None:
         return None
 
 
-def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _reader(lines: Iterable[str], separator: str) -> "Reader":
+    lines = (line.replace(JOINER, " ") + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
 
 
@@ -78,7 +90,7 @@ def _line_numbers(texts: list[str], number: int) -> Iterator[int]:
 
 
 def _quoted(
-    lines: list[str], separator: str, width: int, more: bool
+    lines: list[str], separator: str, width: int | None, more: bool
 ) -> tuple[list[str], Iterable[list[str] | None], list[str]]:
     """Each record's text and cells, and the last lines if their record may go on in the lines to come."""
     try:
@@ -95,10 +107,10 @@ def _quoted(
             if more and at + _MAX_LINES > len(lines):
                 break
             # A quote that is never closed must not swallow the rows below it.
-            reader = csv.reader(lines[at : at + _MAX_LINES], delimiter=separator, strict=True, skipinitialspace=True)
+            reader = _reader(lines[at : at + _MAX_LINES], separator)
             try:
                 longer = next(reader)
-                if len(longer) >= width and not any(longer[width:]):
+                if width is None or _fits(longer, width):
                     text, cells = "\n".join(lines[at : at + reader.line_num]), longer
             except csv.Error:
                 pass

@@ -111,6 +111,12 @@ def find_columns(wanted: dict[str, tuple[str, ...]], names: Sequence[str]) -> di
     return {field: columns[0] for field, columns in found.items() if columns}
 
 
+def telling_columns(mapping: Mapping) -> set[str]:
+    """The folded names of all the columns that can change a plan."""
+    known = (name for _, form in (("", OWN), *_MARKS) for names in form.columns.values() for name in names)
+    return set(map(fold, (*known, *mapping.fields.values(), *mapping.extra)))
+
+
 def plan_for(names: Sequence[str], mapping: Mapping) -> Plan:
     spelt = {fold(name): name for name in reversed(names)}
     mainland = not _ONLY_MAINLAND.isdisjoint(spelt) and not {"time", "pointid"} <= spelt.keys()

@@ -9,23 +9,25 @@ import ijson
 import msgspec
 
 from app.errors import BadInput, TooLarge
-from app.feed.documents import are_json_lines, unpack
+from app.feed.documents import BadJson, are_json_lines, decode, unpack
 from app.feed.limits import MAX_RECORD_BYTES, MAX_REQUEST_BYTES, REQUEST_LIMIT
+from app.feed.rows import Table, cell_rows
 from app.feed.text import line_blocks, line_bytes, open_text
-from app.feed.values import tidy
+from app.feed.values import as_text, tidy
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def json_form(path: Path, encoding: str) -> str | None:
-    """ "JSON" or "JSON Lines", or None for other text."""
+    """Either "JSON" or "JSON Lines", or None for other text."""
     head = _head(path, encoding)
     lines = [line for line in head.splitlines() if line.strip()]
     named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]}
     if not lines or not (named or head.lstrip().startswith((b"{", b"[{", b"[\n", b"[ ", b"[]"))):
         return None
-    lone_line = len(lines) == 1 and named - {".json"} and not head.lstrip().startswith(b"[")
-    return "JSON Lines" if lone_line or are_json_lines(lines) else "JSON"
+    if len(lines) == 1:  # perhaps only the start of a long line
+        return "JSON Lines" if named - {".json"} and not head.lstrip().startswith(b"[") else "JSON"
+    return "JSON Lines" if are_json_lines(lines) else "JSON"
 
 
 def _head(path: Path, encoding: str) -> bytes:
@@ -52,6 +54,23 @@ def json_records(
                 records, held = [], 0
         if records:
             yield records, None
+
+
+def json_table(path: Path, encoding: str, envelope: str | None) -> Table:
+    """A small file of objects, whole, as a table with a column for each key."""
+    objects: list[dict[str, object]] = []
+    for records, _ in json_records(path, encoding, envelope, 1000):
+        for data in records:
+            try:
+                record = decode(data)
+                if not isinstance(record, dict):
+                    raise BadJson("the record is not a JSON object")
+            except BadJson as error:
+                raise BadInput(f"{path} record {len(objects) + 1}: {error}") from None
+            objects.append(record)
+    header = tuple(dict.fromkeys(key for record in objects for key in record))
+    rows = [(at, [tidy(as_text(record.get(key)) or "") for key in header]) for at, record in enumerate(objects, 1)]
+    return Table(str(path), "record", header, {}, iter([cell_rows(rows, len(header))]))
 
 
 def _lines(stream: TextIO, encoding: str, envelope: str | None, size: int) -> Iterator[tuple[list[bytes], list[int]]]:

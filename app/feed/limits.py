@@ -2,6 +2,7 @@
 
 MAX_RECORD_BYTES = 64 * 1024
 MAX_REQUEST_BYTES = 16 * 1024 * 1024  # also a Kafka message, and one line of a JSON Lines file
+MAX_REQUEST_RECORDS = 200_000  # also in a Kafka message
 MAX_FIELD_CHARS = 128
 
 # Records pack at about 10 to 1, and one repeated byte at 1,000 to 1. Small files may pack as they like.

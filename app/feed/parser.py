@@ -17,14 +17,17 @@ from app.feed.documents import BadJson, decode, split
 from app.feed.files import file_form, read_errors
 from app.feed.formats import plan_for
 from app.feed.json_files import json_form, json_records
-from app.feed.limits import MAX_REQUEST_BYTES, REQUEST_LIMIT
+from app.feed.limits import MAX_REQUEST_BYTES, MAX_REQUEST_RECORDS, REQUEST_LIMIT
 from app.feed.mapping import Mapping
 from app.feed.read import READ_SCHEMA, Batch, Reject
 from app.feed.records import RecordReader
 from app.feed.rules import Rules
 from app.feed.table_reads import lack, rows_chunk, table_chunks
-from app.feed.text import file_encoding, is_utf8, to_utf8
+from app.feed.text import decodes, file_encoding, to_utf8
 from app.feed.times import SET_DATE_ORDER
+from app.feed.values import tidy
+
+_NEWLINE = ord("\n")  # found several times faster as a number than as bytes
 
 
 class Parser:
@@ -43,7 +46,7 @@ class Parser:
         places: list[str] = []
         for value, partition, offset in zip(values, partitions, offsets, strict=True):
             data, inner = self._open(value)
-            if inner is None:
+            if inner is None or len(inner) > MAX_REQUEST_RECORDS:
                 records.append(data)
                 places.append(f"{topic}/{partition}/{offset}")
             else:
@@ -67,6 +70,8 @@ class Parser:
             except BadJson as error:
                 raise BadInput(str(error).replace("the record", "the request", 1)) from None
             records = [data]
+        if len(records) > MAX_REQUEST_RECORDS:
+            raise TooLarge(f"the request holds more than the limit of {MAX_REQUEST_RECORDS:,} records")
         places = [str(number) for number in range(1, len(records) + 1)]
         return self._rules.apply(self._reader.chunk(records, places, lambda index: f"{origin} record {index + 1}"))
 
@@ -91,10 +96,10 @@ class Parser:
     def explain_file(self, path: Path) -> dict[str, object]:
         """How a file is read: its form, and for each format in it which column feeds which field."""
         with read_errors(path):
-            if encoding := self._json_encoding(path):
+            encoding = self._encoding(path)
+            if encoding and (form := json_form(path, encoding)):
                 records, _ = next(json_records(path, encoding, self._mapping.envelope, 1000), ([], None))
-                about = {"file": json_form(path, encoding), "encoding": encoding}
-                return about | explain.records(records, self._reader)
+                return {"file": form, "encoding": encoding} | explain.records(records, self._reader)
             return explain.tables(path, self._mapping)
 
     def explain_messages(self, values: Sequence[bytes | None]) -> dict[str, object]:
@@ -108,36 +113,32 @@ class Parser:
         data, mapping = value or b"", self._mapping
         if len(data) > MAX_REQUEST_BYTES:
             return data[:MAX_REQUEST_BYTES], None
-        if data[:1] == b"{" and b"\n" not in data and not (mapping.encoding or mapping.envelope):
+        if data[:1] == b"{" and _NEWLINE not in data and not (mapping.encoding or mapping.envelope):
             return data, None
         data = to_utf8(data, mapping.encoding)
         return data, split(data, mapping.envelope)
 
-    def _json_encoding(self, path: Path) -> str | None:
-        """The encoding of a file of JSON; None for any other file."""
-        if file_form(path) != "text":
-            return None
-        encoding = file_encoding(path, self._mapping.encoding)
-        return encoding if json_form(path, encoding) else None
+    def _encoding(self, path: Path) -> str | None:
+        return file_encoding(path, self._mapping.encoding) if file_form(path) == "text" else None
 
     def _chunks(self, path: Path, size: int) -> Generator[Chunk]:
-        encoding = self._json_encoding(path)
-        if encoding is None:
-            yield from table_chunks(path, self._mapping, size)
+        encoding = self._encoding(path)
+        if encoding is None or json_form(path, encoding) is None:
+            yield from table_chunks(path, self._mapping.model_copy(update={"encoding": encoding}), size)
             return
         count = 0
         for records, lines in json_records(path, encoding, self._mapping.envelope, size):
             ordinals = range(count + 1, count + 1 + len(records))
             count += len(records)
-            origin = partial(_numbered, f"{path} {'line' if lines else 'record'}", lines or ordinals)
+            origin = partial(_numbered, tidy(f"{path} {'line' if lines else 'record'}"), lines or ordinals)
             yield self._reader.chunk(records, list(map(str, ordinals)), origin)
 
     def _retry(self, reject: Reject) -> Batch:
         # A reject is kept in UTF-8 unless decoding was the trouble.
-        data = reject.raw if is_utf8(reject.raw) else to_utf8(reject.raw, self._mapping.encoding)
+        data = reject.raw if decodes(reject.raw, "utf-8") else to_utf8(reject.raw, self._mapping.encoding)
         if reject.header is None:
             inner = split(data, self._mapping.envelope)
-            if inner is None:
+            if inner is None or len(inner) > MAX_REQUEST_RECORDS:
                 return self._rules.apply(self._reader.chunk([data], [reject.place], lambda _: reject.origin))
             numbers = range(1, len(inner) + 1)
             places = [f"{reject.place}/{number}" for number in numbers]

@@ -10,18 +10,18 @@ ENTRY, GANTRY, EXIT, CAMERA = range(len(KINDS))
 # Text is trimmed, never empty (null instead) and holds no control characters.
 READ_SCHEMA = pl.Schema(
     {
-        "trip_id": pl.String,
-        "vehicle_id": pl.String,
-        "vehicle_class": pl.String,
-        "kind": pl.UInt8,  # an index into KINDS
-        "point_id": pl.String,  # null only for an entry or exit elsewhere
+        "trip_id": pl.String(),
+        "vehicle_id": pl.String(),
+        "vehicle_class": pl.String(),
+        "kind": pl.UInt8(),  # an index into KINDS
+        "point_id": pl.String(),  # null only for an entry or exit elsewhere
         "time": pl.Datetime("us", "UTC"),
-        "medium": pl.String,
-        "lane": pl.String,
-        "record_id": pl.String,
-        "tag_id": pl.String,
-        "extra": pl.String,  # a JSON object with sorted keys
-        "place": pl.String,  # as in Reject; needed only where trip, vehicle and record id are all null
+        "medium": pl.String(),
+        "lane": pl.String(),
+        "record_id": pl.String(),
+        "tag_id": pl.String(),
+        "extra": pl.String(),  # a JSON object with sorted keys
+        "place": pl.String(),  # as in Reject; needed only where trip, vehicle and record id are all null
     }
 )
 

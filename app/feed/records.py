@@ -9,7 +9,7 @@ import polars as pl
 
 from app.feed.chunk import Chunk
 from app.feed.documents import BadJson, decode
-from app.feed.formats import KEPT, OWN, SET_FIELDS, Format, Layout, Plan, plan_for
+from app.feed.formats import KEPT, OWN, SET_FIELDS, Format, Layout, fold, plan_for, telling_columns
 from app.feed.limits import MAX_RECORD_BYTES, RECORD_TOO_LARGE
 from app.feed.mapping import READ_FIELDS, Mapping
 from app.feed.read import Reject
@@ -22,7 +22,9 @@ class RecordReader:
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
         self._fields = (*READ_FIELDS, *(KEPT + name for name in dict.fromkeys(mapping.extra)))
-        self._pickers = lru_cache(maxsize=256)(self._pickers_for)
+        # Producers that leave out empty fields send endless sets of keys, but few sets of the keys that matter.
+        telling, build = telling_columns(mapping), lru_cache(maxsize=1024)(self._pickers_for)
+        self._pickers = lru_cache(maxsize=256)(lambda keys: build(tuple(k for k in keys if fold(k) in telling)))
 
     def chunk(self, records: Sequence[bytes], places: Sequence[str], origin: Callable[[int], str]) -> Chunk:
         picked: dict[Format, list[Any]] = defaultdict(list)  # flat: each record's index, then its fields
@@ -30,7 +32,7 @@ class RecordReader:
         pickers = self._pickers
         for index, data in enumerate(records):
             try:
-                record = decode(data) if len(data) <= MAX_RECORD_BYTES else None
+                record = decode(data) if 0 < len(data) <= MAX_RECORD_BYTES else None
                 if type(record) is not dict:
                     raise BadJson(_no_record(data))
                 marks, picker = pickers(tuple(record))
@@ -58,7 +60,7 @@ class RecordReader:
         return next((layout for key, layout in plan.marks if _filled(record[key])), plan.default)
 
     def _pickers_for(self, keys: tuple[str, ...]) -> tuple[tuple[tuple[str, _Picker], ...], _Picker | None]:
-        plan: Plan = plan_for(keys, self._mapping)
+        plan = plan_for(keys, self._mapping)
 
         def picker(layout: Layout) -> _Picker:
             return layout.format, tuple(map(layout.columns.get, self._fields))
@@ -98,7 +100,7 @@ def _filled(value: object) -> bool:
 def _no_record(data: bytes) -> str:
     if len(data) > MAX_RECORD_BYTES:
         return f"{RECORD_TOO_LARGE}; if it wraps many records, set `envelope` in the feed's settings"
-    return "the record is not a JSON object"
+    return "the record is not a JSON object" if data else "the message is empty"
 
 
 def _no_time(record: dict[str, Any]) -> str:

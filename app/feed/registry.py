@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +12,14 @@ from typing import Any
 import polars as pl
 
 from app.errors import BadInput
-from app.feed.files import read_errors
+from app.feed.files import file_form, read_errors
 from app.feed.formats import SET_FIELDS, find_columns, fold
+from app.feed.json_files import json_form, json_table
 from app.feed.mapping import Mapping
-from app.feed.rows import named_row
+from app.feed.rows import Table, named_row
+from app.feed.table_reads import lack
 from app.feed.tables import read_tables
+from app.feed.text import file_encoding
 from app.feed.values import BadValue, clean, label, shown
 
 POINT_SCHEMA = pl.Schema(
@@ -68,8 +71,10 @@ def read_registry(path: Path, mapping: Mapping) -> Registry:
     points: dict[object, _Row] = {}
     segments: dict[object, _Row] = {}
     with read_errors(path):
-        for table in read_tables(path, mapping, partial(_find_header, mapping), _lack, 50_000):
+        for table in _tables(path, mapping):
             columns = _columns(table.header, mapping)
+            if "point_id" in columns and lack(table.header, Mapping()) is None:
+                raise BadInput(f"{table.name} holds reads, not a list of gantries, stations or segments")
             stations = fold(columns.get("point_id", "")) in map(fold, _STATION_IDS)
             for rows in table.rows:
                 cells = rows.take({field: table.header.index(column) for field, column in columns.items()})
@@ -87,6 +92,16 @@ def read_registry(path: Path, mapping: Mapping) -> Registry:
                         raise BadInput(f"{table.name} {table.unit} {rows.numbers[index]}: {error}") from None
     _complete(list(points.values()))
     return Registry(_frame(points, POINT_SCHEMA), _frame(segments, SEGMENT_SCHEMA))
+
+
+def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
+    find = partial(_find_header, mapping)
+    if file_form(path) == "text" and json_form(path, encoding := file_encoding(path, mapping.encoding)):
+        table = json_table(path, encoding, mapping.envelope)
+        if not find([list(table.header)]):
+            raise BadInput(f"{path} {_lack(table.header)}")
+        return [table]
+    return read_tables(path, mapping, find, _lack, 50_000)
 
 
 def _columns(header: tuple[str, ...], mapping: Mapping) -> dict[str, str]:
@@ -172,7 +187,7 @@ def _complete(points: list[_Row]) -> None:
         if point.get("lat") == point.get("lon") == 0:  # not surveyed
             point["lat"] = point["lon"] = None
         if point.get("length_km") is not None:
-            point["length_m"] = round(point["length_km"] * 1000)
+            point["length_m"] = round(point["length_km"] * 1000, 0)
         road, start, end = point.get("road"), point.get("from_junction"), point.get("to_junction")
         if road and start and end:
             point["name"] = point.get("name") or f"{road} {start}→{end}"
@@ -197,4 +212,4 @@ def _rounded(code: object) -> bool:
 
 
 def _frame(rows: dict[object, _Row], schema: pl.Schema) -> pl.DataFrame:
-    return pl.DataFrame({field: [row.get(field) for row in rows.values()] for field in schema}, schema, strict=False)
+    return pl.DataFrame({field: [row.get(field) for row in rows.values()] for field in schema}, schema)

@@ -74,6 +74,12 @@ class TextRows:
         return [self._raw(index)[: 2 * MAX_RECORD_BYTES] for index in indices]
 
 
+def cell_rows(block: list[tuple[int, list[str]]], width: int) -> Rows:
+    """Rows that are already cut into cells, each with its number. Cells beside the table are left out."""
+    joined = [JOINER.join(row[:width]) for _, row in block]
+    return TextRows(joined, JOINER, [at for at, _ in block], width, {}, lambda index: csv_line(block[index][1][:width]))
+
+
 def csv_line(cells: Sequence[str | None]) -> bytes:
     line = io.StringIO()
     csv.writer(line).writerow(cells)

@@ -14,6 +14,7 @@ import polars as pl
 from app.feed import values
 from app.feed.chunk import Chunk
 from app.feed.formats import KEPT, SET_FIELDS, Format
+from app.feed.limits import MAX_FIELD_CHARS
 from app.feed.mapping import CODED_FIELDS, DateOrder, Mapping
 from app.feed.read import CAMERA, GANTRY, KINDS, READ_SCHEMA, Batch
 from app.feed.times import common_times, parse_time
@@ -94,7 +95,8 @@ def _doubtful(field: str, coded: bool) -> pl.Expr:
     """The distinct values of a field that have to go through its rule."""
     column = pl.col(field)
     if field in values.ID_FIELDS and not coded:
-        column = column.filter(~column.str.contains(values.PLAIN_ID) | column.str.contains(values.MAYBE_PLACEHOLDER))
+        plain = column.str.contains(values.PLAIN_ID) & (column.str.len_bytes() <= MAX_FIELD_CHARS)
+        column = column.filter(~plain | column.str.contains(values.MAYBE_PLACEHOLDER))
     return column.unique().implode()
 
 

@@ -13,7 +13,7 @@ from app.feed.mapping import READ_FIELDS, Mapping
 from app.feed.read import Reject
 from app.feed.rows import Rows, Table, named_row
 from app.feed.tables import read_tables
-from app.feed.values import NO_VALUE
+from app.feed.values import NO_VALUE, tidy
 
 
 def tables_of_reads(path: Path, mapping: Mapping, size: int) -> Generator[Table]:
@@ -62,7 +62,7 @@ def table_chunks(path: Path, mapping: Mapping, size: int) -> Generator[Chunk]:
 
 
 def _origin(table: Table, rows: Rows, index: int) -> str:
-    return f"{table.name} {table.unit} {rows.numbers[index]}"
+    return tidy(f"{table.name} {table.unit} {rows.numbers[index]}")
 
 
 def rows_chunk(

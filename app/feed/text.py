@@ -10,8 +10,10 @@ from typing import TextIO
 
 import charset_normalizer
 
+from app.errors import BadInput
 from app.feed.files import open_bytes
 from app.feed.limits import MAX_REQUEST_BYTES
+from app.feed.values import SET_ENCODING
 
 _BLOCK = 1 << 20
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
@@ -45,15 +47,17 @@ def file_encoding(path: Path, chosen: str | None) -> str:
     words = {name: len(_TOLL_WORDS.findall(sample.decode(name, "replace"))) for name in _CANDIDATES}
     if any(words.values()):
         return max(words, key=words.__getitem__)
-    if sum(map(is_utf8, lines)) * 2 >= len(lines):
+    if sum(decodes(line, "utf-8") for line in lines) * 2 >= len(lines):
         return "utf-8"
     best = charset_normalizer.from_bytes(sample, cp_isolation=list(_CANDIDATES), threshold=1.0).best()
+    if best and best.encoding == "cp950" and decodes(sample, "gb2312"):
+        raise BadInput(f"{path} has too little Chinese text to tell GBK from Big5; {SET_ENCODING}")
     return best.encoding if best else "utf-8"
 
 
-def is_utf8(data: bytes) -> bool:
+def decodes(data: bytes, encoding: str) -> bool:
     try:
-        data.decode()
+        data.decode(encoding)
     except UnicodeDecodeError:
         return False
     return True

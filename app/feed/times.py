@@ -38,15 +38,24 @@ class AmbiguousDate(BadValue):
 
 
 def common_times(column: pl.Expr, dtype: pl.DataType, zone: ZoneInfo) -> pl.Expr:
-    """Typed times and plain ISO text in bulk, as microseconds. What this leaves null is for `parse_time`."""
-    if not isinstance(dtype, pl.Datetime):
-        column = column.str.replace("T", " ", literal=True)
-        column = column.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    """The commonest spellings in bulk, as microseconds. What this leaves null is for `parse_time`."""
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        column = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        zone = ZoneInfo("UTC")
-    column = pl.when(column.is_between(datetime(2000, 1, 2), datetime(2099, 12, 30))).then(column)
-    return column.dt.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null").dt.epoch("us")
+        return _within(column.dt.epoch("us"), 1_000_000)
+    if isinstance(dtype, pl.Datetime):
+        return _local(column, zone)
+    text = column.str.replace("T", " ", literal=True)
+    iso = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    return pl.coalesce(_local(iso, zone), _within(column.cast(pl.Int64, strict=False), 1000) * 1000)
+
+
+def _local(naive: pl.Expr, zone: ZoneInfo) -> pl.Expr:
+    naive = pl.when(naive.is_between(datetime(2000, 1, 1), datetime(2100, 1, 1), closed="left")).then(naive)
+    return naive.dt.replace_time_zone(zone.key, ambiguous="earliest", non_existent="null").dt.epoch("us")
+
+
+def _within(since_1970: pl.Expr, per_second: int) -> pl.Expr:
+    """Null outside 2001 to 2096, where the count might be in another unit."""
+    return pl.when(since_1970.is_between(1_000_000_000 * per_second, 4_000_000_000 * per_second)).then(since_1970)
 
 
 def parse_time(text: str, zone: ZoneInfo, order: DateOrder | None) -> int | None:

@@ -12,16 +12,19 @@ from app.feed.read import KINDS
 
 SET_ENCODING = "set the encoding with --encoding, or `encoding` in the feed's settings"
 NO_VALUE = frozenset({"", "-", "--", "—", "——", "null", "none", "nan", "n/a", "#n/a", "\\n"})
-ID_FIELDS = ("trip_id", "vehicle_id", "record_id", "tag_id")
+ID_FIELDS = ("trip_id", "vehicle_id", "point_id", "record_id", "tag_id")
 
-# Ids that match the first and not the second pass every rule unchanged, so whole columns of them skip the rules.
-PLAIN_ID = rf"^[0-9A-Za-z一-鿿][0-9A-Za-z一-鿿_:/-]{{4,{MAX_FIELD_CHARS - 1}}}$"
+# An id of a usual length that matches the first and not the second passes every rule unchanged, so it may skip them.
+PLAIN_ID = "^[0-9A-Za-z一-鿿][0-9A-Za-z一-鿿_:/-]{4,}$"
 MAYBE_PLACEHOLDER = "^(000000|999999999|默A00000|0_)"
 
 _INVISIBLE = re.compile("[\0\u200b-\u200f\u2060\ufeff]")
 _SPACING = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DRESSED = re.compile(r'(-?[0-9]+)\.0+|="(.*)"')  # 12.0, and the formula that keeps Excel off a long number
+_SHORT_EXPONENT = re.compile(r"\d(\.\d{1,9})?[eE]\+0?\d")  # too small to have lost digits
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(128) if chr(code).isalnum()}
+_EXCEL_ERRORS = ("#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
 _ROUNDED = re.compile(r"\d(\.\d+)?[eE]\+\d+|\d[.,]\d+[eE]\+?\d+")
 _UNKNOWN_PLATE = re.compile(r"(默A00000|999999999)(_\d+)?|0_\d+")
 _PLACEHOLDER_PASS = re.compile(r"0{6}\d{24,}")
@@ -73,13 +76,17 @@ def clean(text: str) -> str | None:
 
 def label(text: str) -> str | None:
     """An id, code or name."""
-    value = clean(text)
+    value = clean(text.translate(_FULL_WIDTH))
     if value is None:
         return None
     if len(value) > MAX_FIELD_CHARS:
         raise BadValue(f"is longer than the limit of {MAX_FIELD_CHARS} characters")
     if "\ufffd" in value:
         raise BadValue(f"holds a character that was lost in decoding; {SET_ENCODING}")
+    if value in _EXCEL_ERRORS:
+        raise BadValue("is a spreadsheet error, not a value")
+    if _SHORT_EXPONENT.fullmatch(value):
+        return str(float(value)).removesuffix(".0")
     if _ROUNDED.fullmatch(value):
         raise BadValue("was rounded to scientific notation, as Excel does to long ids; export that column as text")
     return value

@@ -11,7 +11,7 @@ from typing import IO
 from app.errors import BadInput, GantrycastError, TooLarge
 from app.feed.files import check_packing, open_seekable
 from app.feed.limits import MAX_WORKBOOK_TEXT_BYTES
-from app.feed.rows import HEAD_ROWS, JOINER, FindHeader, Rows, Table, TextRows, csv_line
+from app.feed.rows import HEAD_ROWS, FindHeader, Rows, Table, cell_rows
 from app.feed.values import as_text, shown
 
 _MAX_ROWS = 10_000  # in a batch: these rows are Python objects
@@ -32,7 +32,7 @@ def read_workbook(path: Path, sheet: str | None, find: FindHeader, size: int) ->
             if not pages:
                 raise BadInput(f"{path} has no sheet {sheet!r} (it has: {shown(', '.join(book.sheetnames))})")
             for page in pages:
-                page.reset_dimensions()  # type: ignore[attr-defined]  # many writers state them wrongly
+                page.reset_dimensions()  # many writers state them wrongly
                 rows = _texts(path, page.iter_rows(values_only=True))
                 head = list(islice(rows, HEAD_ROWS))
                 if found := find(head):
@@ -78,9 +78,4 @@ def _texts(path: Path, rows: Iterable[tuple[object, ...]]) -> Iterator[list[str]
 def _rows(rows: Iterator[list[str]], number: int, width: int, size: int) -> Iterator[Rows]:
     filled = ((at, row + [""] * (width - len(row))) for at, row in enumerate(rows, number) if "".join(row).strip())
     while block := list(islice(filled, size)):
-        yield _block(block, width)
-
-
-def _block(block: list[tuple[int, list[str]]], width: int) -> Rows:
-    joined = [JOINER.join(row[:width]) for _, row in block]
-    return TextRows(joined, JOINER, [at for at, _ in block], width, {}, lambda index: csv_line(block[index][1][:width]))
+        yield cell_rows(block, width)
