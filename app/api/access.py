@@ -1,0 +1,59 @@
+"""Who may call what, and what a route is given."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+
+from app.errors import GantrycastError
+from app.service.keys import Role, Roles
+from app.service.runtime import Runtime
+from app.service.transit import Transit
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+SECURITY_SCHEMES = {"key": {"type": "http", "scheme": "bearer", "description": "From `gantrycast keys create`."}}
+
+
+class Unauthorized(GantrycastError):
+    code = "unauthorized"
+
+
+class Forbidden(GantrycastError):
+    code = "forbidden"
+
+
+@dataclass(frozen=True)
+class Services:
+    runtime: Runtime
+    transit: Transit
+    roles: Roles
+
+
+def services(request: Request) -> Services:
+    found: Services = request.scope["state"]["services"]
+    return found
+
+
+def router_for(role: Role, tag: str) -> APIRouter:
+    """Its routes need a key of this role, or an operator's. The key is checked before the body is read."""
+
+    class GuardedRoute(APIRoute):
+        def get_route_handler(self) -> Handler:
+            handler = super().get_route_handler()
+
+            async def guarded(request: Request) -> Response:
+                scheme, _, key = request.headers.get("authorization", "").partition(" ")
+                if scheme.lower() != "bearer" or not key:
+                    raise Unauthorized("send a key as `Authorization: Bearer KEY`; `gantrycast keys create` makes one")
+                held = await services(request).roles.of(key.strip())
+                if held is None:
+                    raise Unauthorized("the key is unknown or revoked")
+                if held != role and held != "operator":
+                    raise Forbidden(f"this needs a key with the role {role}, not {held}")
+                return await handler(request)
+
+            return guarded
+
+    return APIRouter(route_class=GuardedRoute, tags=[tag])

@@ -1,0 +1,70 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from app.api import health, operations, predictions, reads, trips
+from app.api.access import SECURITY_SCHEMES, Services
+from app.api.errors import handle_errors
+from app.service.background import settling
+from app.service.keys import Roles
+from app.service.runtime import Runtime
+from app.service.transit import open_transit
+
+DESCRIPTION = """Where a vehicle in transit goes next, where it leaves and when.
+
+Send a key as `Authorization: Bearer KEY`. A viewer reads, a feeder posts reads, and an operator may do everything.
+Times without an offset are in the service's time zone."""
+
+
+def create_app(runtime: Runtime) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+        async with open_transit(runtime) as transit:
+            with settling(runtime):
+                yield {"services": Services(runtime, transit, Roles(runtime))}
+
+    settings = runtime.settings
+    app = FastAPIOffline(
+        title="Gantrycast",
+        version=version("gantrycast"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        root_path=settings.path_prefix,
+        lifespan=lifespan,
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold plates
+    )
+    own = list(app.router.routes)
+    routers = (predictions.router, reads.router, trips.router, operations.router, health.router, health.open_router)
+    app.router.routes[:] = [route for router in routers for route in router.routes] + own  # the hot path first
+    app.add_api_route("/", _to_docs, include_in_schema=False)
+    handle_errors(app)
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"]
+        )
+
+    describe = app.openapi
+
+    def with_security() -> dict[str, Any]:
+        description = describe()
+        description["components"]["securitySchemes"] = SECURITY_SCHEMES
+        for path in description["paths"].values():
+            for operation in path.values():
+                operation["security"] = [{"key": []}] if "401" in operation["responses"] else []
+        return description
+
+    app.openapi = with_security  # type: ignore[method-assign]
+    return app
+
+
+async def _to_docs(request: Request) -> Response:
+    return RedirectResponse(f"{request.scope['root_path']}/docs")

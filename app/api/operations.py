@@ -1,0 +1,46 @@
+"""Jobs and rejects, for operators."""
+
+from typing import Annotated
+
+from fastapi import Body, Path, Query, Request, Response
+
+from app.api.access import router_for, services
+from app.api.errors import documented
+from app.service import jobs, rejects
+from app.service.ingest import Counts
+
+router = router_for("operator", "operations")
+_BIGINT = 2**63
+
+
+@router.post("/v1/jobs/rebuild", status_code=202, responses=documented())
+def queue_rebuild(
+    request: Request,
+    response: Response,
+    days: Annotated[int | None, Body(embed=True, ge=1, le=3660, examples=[28])] = None,
+) -> jobs.Job:
+    """Ask a `gantrycast nightly` process to build a model from the last `days` of the data."""
+    job = jobs.queue_rebuild(services(request).runtime, days)
+    response.headers["Location"] = f"{request.scope['root_path']}/v1/jobs/{job['id']}"
+    return job
+
+
+@router.get("/v1/jobs/{id}", responses=documented("not_found"))
+def get_job(request: Request, id: Annotated[int, Path(lt=_BIGINT)]) -> jobs.Job:
+    return jobs.get_job(services(request).runtime, id)
+
+
+@router.get("/v1/rejects", responses=documented())
+def list_rejects(
+    request: Request,
+    after: Annotated[int, Query(ge=0, lt=_BIGINT, description="The last id of the page before.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[rejects.RejectView]:
+    """Records that could not be read, oldest first."""
+    return rejects.list_rejects(services(request).runtime, after, limit)
+
+
+@router.post("/v1/rejects/retry", responses=documented())
+def retry_rejects(request: Request, ids: Annotated[list[int] | None, Body(embed=True)] = None) -> Counts:
+    """Read these rejects, or all, again under the settings that this process started with."""
+    return rejects.retry_rejects(services(request).runtime, ids)

@@ -1,0 +1,58 @@
+"""The road network as a graph of numbered nodes: gantries, entry stations and exit stations."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import msgspec
+
+from app.feed.read import ENTRY, EXIT, GANTRY
+
+
+class Segment(msgspec.Struct, array_like=True, frozen=True):
+    source: int
+    target: int
+    trips: float  # seen passing from one end straight to the other
+    seconds: float  # median
+    fast: float  # 10th percentile
+    slow: float  # 90th percentile
+
+
+class Network(msgspec.Struct, dict=True):
+    """A station that vehicles both enter and leave by is two nodes. Times are microseconds since 1970 UTC."""
+
+    kinds: list[int]
+    codes: list[str]
+    segments: list[Segment] = []
+    opposites: dict[int, int] = {}  # the gantry over the other carriageway
+    outages: dict[int, list[tuple[int, int]]] = {}
+    names: dict[str, str] = {}
+
+    @cached_property
+    def gantries(self) -> dict[str, int]:
+        return self._nodes(GANTRY)
+
+    @cached_property
+    def entries(self) -> dict[str, int]:
+        return self._nodes(ENTRY)
+
+    @cached_property
+    def exits(self) -> dict[str, int]:
+        return self._nodes(EXIT)
+
+    @cached_property
+    def onward(self) -> list[dict[int, Segment]]:
+        """For each node, its segments by target."""
+        return by_source(self.segments, len(self.codes))
+
+    def was_down(self, gantry: int, time: int) -> bool:
+        return any(start <= time < end for start, end in self.outages.get(gantry, ()))
+
+    def _nodes(self, kind: int) -> dict[str, int]:
+        return {code: node for node, code in enumerate(self.codes) if self.kinds[node] == kind}
+
+
+def by_source(segments: Iterable[Segment], nodes: int) -> list[dict[int, Segment]]:
+    onward: list[dict[int, Segment]] = [{} for _ in range(nodes)]
+    for segment in segments:
+        onward[segment.source][segment.target] = segment
+    return onward

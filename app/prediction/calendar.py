@@ -1,0 +1,92 @@
+"""Local days and hours: which days are rest days, and how times are written."""
+
+from datetime import date, datetime
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import BadInput
+from app.trips.trip import MINUTE, SECOND
+
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
+SLOTS = 48  # the hours of a working day, then those of a rest day
+COUNTRIES = {"Asia/Shanghai": "CN", "Asia/Urumqi": "CN", "Asia/Chongqing": "CN", "Asia/Taipei": "TW"}
+_QUARTER = 15 * MINUTE  # every zone's offset is a multiple of it
+
+
+class Calendar(msgspec.Struct, frozen=True, dict=True):
+    """Weekends, a country's holidays and make-up working days, and the operator's corrections to them."""
+
+    timezone: str
+    country: str | None = None
+    rest_days: frozenset[date] = frozenset()
+    working_days: frozenset[date] = frozenset()
+
+    def is_rest_day(self, day: date) -> bool:
+        """
+        >>> Calendar("Asia/Shanghai").is_rest_day(date(2022, 1, 29))  # a Saturday, worked for the Spring Festival
+        False
+        """
+        if day in self.rest_days or day in self.working_days:
+            return day in self.rest_days
+        return day.weekday() >= 5 if self._holidays is None else not self._holidays.is_working_day(day)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def slot(self, time: int) -> int:
+        return _slot(self, time // _QUARTER)
+
+    def slots(self, times: NDArray[np.int64]) -> NDArray[np.int64]:
+        quarters = times // _QUARTER
+        first = int(quarters.min())
+        table = np.bincount(quarters - first)
+        used = np.flatnonzero(table)
+        table[used] = [_slot(self, first + quarter) for quarter in used.tolist()]
+        return table[quarters - first]
+
+    @cached_property
+    def _holidays(self) -> "HolidayBase | None":
+        from holidays import country_holidays
+
+        country = self.country or COUNTRIES.get(self.timezone)
+        try:
+            return country_holidays(country) if country else None
+        except NotImplementedError:
+            raise BadInput(f"setting calendar: {country!r} is not a known country code, such as CN or TW") from None
+
+
+@lru_cache(maxsize=4096)
+def _slot(calendar: Calendar, quarter: int) -> int:
+    local = datetime.fromtimestamp(quarter * _QUARTER // SECOND, calendar.zone)
+    return 24 * calendar.is_rest_day(local.date()) + local.hour
+
+
+class Stamps:
+    """Writes ISO 8601 times to the second, several times faster than `datetime` does.
+
+    >>> Stamps(ZoneInfo("Asia/Shanghai"))(1645836379.4)
+    '2022-02-26T08:46:19+08:00'
+    """
+
+    _SECONDS = tuple(f"{second:02}" for second in range(60))
+
+    def __init__(self, zone: ZoneInfo) -> None:
+        @lru_cache(maxsize=8192)
+        def around_seconds(minute: int) -> tuple[str, str]:
+            text = datetime.fromtimestamp(minute * 60, zone).isoformat()
+            return text[:17], text[19:]
+
+        self._around_seconds = around_seconds
+
+    def __call__(self, seconds: float) -> str:
+        minute, second = divmod(round(seconds), 60)
+        before, after = self._around_seconds(minute)
+        return before + self._SECONDS[second] + after

@@ -1,0 +1,72 @@
+"""Keeps Redis's trips and plates in step with Postgres, and loads from there whatever Redis lacks."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import polars as pl
+
+from app.errors import Unavailable
+from app.service.runtime import Runtime
+from app.store.line_sets import LineSets
+from app.trips.assemble import FORMS_TRIPS
+from app.trips.identity import plates
+from app.trips.state import LINE, MAX_READS, MAX_SIGHTINGS, SIGHTING
+
+_OWNER, _PLATE = pl.col("owner"), plates(pl.col("vehicle_id"))
+
+
+def publish(runtime: Runtime, reads: pl.DataFrame) -> None:
+    """Add reads that Postgres has committed. A plate that is not whole is left for its first reader to load."""
+    reads = reads.filter(FORMS_TRIPS)
+    states = _sets(reads, _OWNER, LINE, MAX_READS)
+    if tokens := runtime.live_trips.merge(list(states), list(states.values())):
+        _seal(runtime.live_trips, tokens, _stored_states(runtime, list(tokens)))
+    sightings = _sets(reads.drop_nulls("vehicle_id"), _PLATE, SIGHTING, MAX_SIGHTINGS)
+    runtime.live_plates.merge(list(sightings), list(sightings.values()))
+
+
+def forget(runtime: Runtime, reads: pl.DataFrame) -> None:
+    """Drop what Redis knows of these reads' trips and plates: cheaper than publishing, for history."""
+    runtime.live_trips.forget(reads["owner"].unique().to_list())
+    runtime.live_plates.forget(reads.select(plates(pl.col("vehicle_id").drop_nulls().unique())).to_series().to_list())
+
+
+def load_trips(runtime: Runtime, owners: list[str]) -> dict[str, str]:
+    return _load(runtime.live_trips, owners, lambda: _stored_states(runtime, owners))
+
+
+def load_plates(runtime: Runtime, wanted: list[str]) -> dict[str, str]:
+    def stored() -> dict[str, str]:
+        sightings = pl.concat(runtime.trips.latest_of_plate(plate, MAX_SIGHTINGS) for plate in wanted)
+        return _sets(sightings, _PLATE, SIGHTING, MAX_SIGHTINGS)
+
+    return _load(runtime.live_plates, wanted, stored)
+
+
+def _load(sets: LineSets, names: list[str], stored: Callable[[], dict[str, str]]) -> dict[str, str]:
+    """Postgres answers, whether or not Redis is there to remember it."""
+    tokens: dict[str, str] = {}
+    with suppress(Unavailable):
+        tokens = sets.merge(names, [""] * len(names))
+    lines = stored()
+    with suppress(Unavailable):
+        _seal(sets, tokens, lines)
+    return lines
+
+
+def _seal(sets: LineSets, tokens: dict[str, str], lines: dict[str, str]) -> None:
+    sets.merge(list(tokens), [lines.get(name, "") for name in tokens], list(tokens.values()))
+
+
+def _stored_states(runtime: Runtime, owners: list[str]) -> dict[str, str]:
+    return _sets(runtime.reads.of_owners(owners).filter(FORMS_TRIPS), _OWNER, LINE, MAX_READS)
+
+
+def _sets(reads: pl.DataFrame, name: pl.Expr, line: pl.Expr, cap: int) -> dict[str, str]:
+    sets = reads.select(name=name, line=line).unique().group_by("name").agg("line")
+    lines = pl.col("line")
+    if sets.select((lines.list.len() > cap).any()).item():
+        sets = sets.with_columns(lines.list.sort()).with_columns(
+            pl.concat_list(lines.list.head(1), lines.list.tail(cap - 1))
+        )
+    return dict(zip(sets["name"].to_list(), sets["line"].list.join("\n").to_list(), strict=True))

@@ -1,0 +1,57 @@
+"""The one place that wires settings to servers."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from app.settings import Settings
+from app.store.cache import Cache
+from app.store.database import Database
+from app.store.embedded import embedded_servers
+from app.store.jobs import Jobs
+from app.store.keys import Keys
+from app.store.line_sets import LineSets
+from app.store.models import Models
+from app.store.points import Points
+from app.store.reads import Reads
+from app.store.registry import RegistryStore
+from app.store.rejects import Rejects
+from app.store.settle import Settler
+from app.store.trips import Trips
+from app.trips.clock import event_now
+from app.trips.state import MAX_READS, MAX_SIGHTINGS
+
+
+class Runtime:
+    def __init__(self, settings: Settings, database: Database, cache: Cache) -> None:
+        points, silence = Points(database), settings.silence_us
+        kept_for = 2 * 60 * settings.silence_minutes
+        self.settings, self.database, self.cache = settings, database, cache
+        self.reads = Reads(database, points)
+        self.rejects = Rejects(database)
+        self.settler = Settler(database, points, self.reads, silence)
+        self.trips = Trips(database, points, silence)
+        self.registry = RegistryStore(database)
+        self.models = Models(database, cache)
+        self.jobs = Jobs(database)
+        self.keys = Keys(database)
+        self.live_trips = LineSets(cache, "trip", MAX_READS, kept_for)
+        self.live_plates = LineSets(cache, "plate", MAX_SIGHTINGS, kept_for)
+
+    def now(self) -> int | None:
+        """Event time, in microseconds; None while nothing is stored."""
+        return event_now(*self.reads.traffic())
+
+
+@contextmanager
+def open_runtime(settings: Settings) -> Iterator[Runtime]:
+    """Connect, starting an embedded server in place of each one that has no URL, and bring the schema up to date."""
+    with ExitStack() as stack:
+        database_url, redis_url = settings.database_url, settings.redis_url
+        if not (database_url and redis_url):
+            urls = stack.enter_context(embedded_servers(settings.home, postgres=not database_url, redis=not redis_url))
+            database_url, redis_url = database_url or urls.database_url, redis_url or urls.redis_url
+        assert database_url and redis_url
+        database = stack.enter_context(closing(Database(database_url)))
+        database.migrate()
+        cache = stack.enter_context(closing(Cache(redis_url, database.instance())))
+        yield Runtime(settings, database, cache)

@@ -1,0 +1,132 @@
+"""Searching the gantry-sequence database, and its totals."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from app.errors import BadInput, NotFound
+from app.feed.read import CAMERA, GANTRY
+from app.service.runtime import Runtime
+from app.service.times import iso, to_micros
+from app.service.views import Passage, TripView, read_view, trip_view
+from app.store.trips import TripFilter
+from app.trips.identity import BY_VEHICLE, locate, owner
+from app.trips.trip import MINUTE, TRIP_SCHEMA, Trip
+
+if TYPE_CHECKING:
+    from app.prediction.predictor import Predictor
+
+MAX_PAGE = 1000
+CAMERA_LEEWAY = MINUTE  # a camera's clock is not its gantry's
+_TEXT = r"^[^\x00]*$"
+
+
+class UnknownTrip(NotFound):
+    code = "unknown_trip"
+
+
+class TripQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    vehicle: str | None = Field(None, pattern=_TEXT, description="A plate, with or without its colour, or a pseudonym.")
+    tag: str | None = Field(None, pattern=_TEXT, description="An OBU or card.")
+    gantry: str | None = Field(None, pattern=_TEXT, description="Read by this gantry, between `since` and `until`.")
+    since: str | None = Field(None, description="On the road at or after this time.", examples=["2022-02-26T08:00"])
+    until: str | None = Field(None, description="On the road at or before this time.")
+    in_transit: bool | None = None
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+    cursor: str | None = Field(None, description="`next_cursor` of the page before.")
+
+
+class TripPage(TypedDict):
+    """Newest first."""
+
+    trips: list[TripView]
+    next_cursor: str | None
+
+
+class Status(TypedDict):
+    """Each record that came in is one of `reads`, `duplicates` and `rejected`. `now` is event time."""
+
+    reads: int
+    duplicates: int
+    rejected: int
+    trips: int
+    in_transit: int
+    now: str | None
+    model: dict[str, Any] | None
+
+
+def status(runtime: Runtime) -> Status:
+    runtime.settler.settle()
+    now, zone, model = runtime.now(), runtime.settings.timezone, runtime.models.describe_current()
+    tally, trips = runtime.reads.tally(), runtime.trips.count(now)
+    return {
+        "reads": tally["reads"],
+        "duplicates": tally["duplicates"],
+        "rejected": runtime.rejects.count(),
+        "trips": trips["trips"],
+        "in_transit": trips["in_transit"],
+        "now": iso(now, zone),
+        "model": model and {"version": model["version"], "built": iso(model["built"], zone), **model["summary"]},
+    }
+
+
+def search_trips(runtime: Runtime, query: TripQuery) -> TripPage:
+    zone = runtime.settings.timezone
+    since, until = (to_micros(text, zone) if text else None for text in (query.since, query.until))
+    after = re.fullmatch("([0-9]{1,16})-([0-9a-f]{32})", query.cursor or "")
+    if query.cursor and not after:
+        raise BadInput("cursor: pass the next_cursor of the page before, unchanged")
+    wanted = TripFilter(
+        **query.model_dump(include={"vehicle", "tag", "gantry", "in_transit"}),
+        since=since,
+        until=until,
+        after=(int(after[1]), after[2]) if after else None,
+    )
+    runtime.settler.settle()
+    rows = runtime.trips.search(wanted, runtime.now(), query.limit + 1).to_dicts()
+    last = rows[-2] if len(rows) > query.limit else None
+    return {
+        "trips": [trip_view(row, zone) for row in rows[: query.limit]],
+        "next_cursor": f"{last['started']}-{last['owner']}" if last else None,
+    }
+
+
+def find_trip(runtime: Runtime, trip_id: str) -> dict[str, Any]:
+    runtime.settler.settle()
+    rows = runtime.trips.search(TripFilter(*locate(trip_id)), runtime.now(), 1).to_dicts()
+    if not rows:
+        raise UnknownTrip("no trip has this id")
+    return rows[0]
+
+
+def show_trip(runtime: Runtime, trip_id: str, predictor: "Predictor | None") -> TripView:
+    """The trip with its repaired path and its reads, among them the cameras' sightings of its vehicle meanwhile."""
+    row, zone = find_trip(runtime, trip_id), runtime.settings.timezone
+    trip, first, last = Trip(*(row[name] for name in TRIP_SCHEMA)), row["started"], row["last_seen"]
+    owners = [row["owner"], *([owner(BY_VEHICLE, trip.vehicle_id)] if trip.vehicle_id else [])]
+    reads = runtime.reads.between(owners, first - CAMERA_LEEWAY, last + CAMERA_LEEWAY).filter(
+        (pl.col("kind") == CAMERA) | (pl.col("owner") == row["owner"]) & pl.col("time").is_between(first, last)
+    )
+    view = trip_view(row, zone)
+    view["path"] = _path(trip, predictor) if predictor else None
+    view["reads"] = [read_view(read, zone) for read in reads.iter_rows(named=True)]
+    return view
+
+
+def _path(trip: Trip, predictor: "Predictor") -> list[Passage]:
+    network, driven = predictor.model.network, predictor.repair.trip(trip)
+    return [
+        {
+            "gantry": network.codes[node],
+            "name": network.names.get(network.codes[node]),
+            "time": predictor.stamp(time / 1e6),
+            "inferred": place in driven.inferred,
+        }
+        for place, (node, time) in enumerate(zip(driven.nodes, driven.times, strict=True))
+        if network.kinds[node] == GANTRY
+    ]

@@ -1,0 +1,157 @@
+"""Connections to Postgres, migrations, locks, and frames in and out in bulk."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import psycopg2
+from sqlalchemy import Connection, CursorResult, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+import migrations
+from app.errors import BadInput, Unavailable
+
+MIGRATIONS = Path(migrations.__file__).parent
+_LOCK_SPACE = 0x67636173  # keeps our advisory locks apart from other programs'
+
+
+class Lock(IntEnum):
+    MIGRATE = 1
+    PARTITION = 2
+    SETTLE = 3
+    JOB = 4
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        try:
+            parsed = make_url(url)
+        except (ArgumentError, ValueError):
+            parsed = None
+        if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
+            raise BadInput("GANTRYCAST_DATABASE_URL must look like postgresql://user:password@host:5432/name")
+        defaults = {"connect_timeout": "10", "keepalives_idle": "30", "application_name": "gantrycast"}
+        self._engine = create_engine(
+            parsed.set(drivername="postgresql+psycopg2", query={**defaults, **parsed.query}),
+            client_encoding="utf8",
+            pool_size=8,
+            max_overflow=8,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", _set_up_connection)
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def transaction(self, lock: Lock | None = None) -> Iterator[Connection]:
+        """A lock is waited for, and held until the transaction ends or its process dies."""
+        try:
+            with self._engine.begin() as connection:
+                if lock:
+                    run(connection, "SELECT pg_advisory_xact_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
+                yield connection
+        except (
+            OperationalError,
+            InterfaceError,
+            PoolTimeout,
+            psycopg2.OperationalError,
+            psycopg2.InterfaceError,
+        ) as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise Unavailable(f"Postgres: {cause}") from None
+
+    @contextmanager
+    def holding(self, lock: Lock) -> Iterator[None]:
+        """Hold a lock through long work, with no transaction open to keep vacuum waiting."""
+        with self.transaction() as connection:
+            raw: Any = connection.connection.dbapi_connection
+            try:
+                run(connection, "SELECT pg_advisory_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
+                raw.commit()
+                yield
+            except BaseException:
+                connection.invalidate()
+                raise
+            run(connection, "SELECT pg_advisory_unlock_all()")
+
+    def rows(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
+        """Run one statement in a transaction of its own."""
+        with self.transaction() as connection:
+            result = run(connection, sql, **parameters)
+            return [dict(row) for row in result.mappings()] if result.returns_rows else []
+
+    def value(self, sql: str, **parameters: object) -> Any:
+        with self.transaction() as connection:
+            return run(connection, sql, **parameters).scalar()
+
+    def instance(self) -> str:
+        """This database's own random name."""
+        return str(self.value("SELECT id FROM instance"))
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Alembic is slow to import, so it is asked only when there is work for it."""
+        newest = max(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+        with self.transaction(Lock.MIGRATE) as connection:
+            if (encoding := run(connection, "SHOW server_encoding").scalar()) != "UTF8":
+                raise BadInput(f"the database's encoding is {encoding}: create it with ENCODING 'UTF8'")
+            exists = run(connection, "SELECT to_regclass('alembic_version')").scalar()
+            current = run(connection, "SELECT version_num FROM alembic_version").scalar_one() if exists else ""
+            if current > newest:
+                raise BadInput(f"the database has schema {current}, from a newer Gantrycast: upgrade this one")
+            if current < newest:
+                from alembic import command, config
+
+                settings = config.Config(attributes={"connection": connection})
+                settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+                try:
+                    command.upgrade(settings, "head")
+                except ProgrammingError as error:
+                    raise BadInput(f"cannot create the tables: {str(error.orig).splitlines()[0]}") from None
+
+
+def _set_up_connection(connection: Any, _record: object) -> None:
+    """Our statements are short, so compiling them never pays."""
+    with connection, connection.cursor() as cursor:
+        cursor.execute("SET jit = off; SET timezone = 'UTC'")
+
+
+def run(connection: Connection, sql: str, **parameters: object) -> CursorResult[Any]:
+    return connection.execute(text(sql), parameters)
+
+
+def copy_in(connection: Connection, table: str, frame: pl.DataFrame) -> None:
+    frame.write_csv(data := io.BytesIO(), include_header=False, datetime_format="%Y-%m-%d %H:%M:%S%.6f")
+    data.seek(0)
+    cursor: Any = connection.connection.cursor()
+    with cursor:
+        cursor.copy_expert(f"COPY {table} ({', '.join(frame.columns)}) FROM STDIN (FORMAT csv)", data, 1 << 24)
+
+
+def frame_of(
+    connection: Connection, columns: dict[str, tuple[str, Any]], rest: str, before: str = "", **parameters: object
+) -> pl.DataFrame:
+    """`before SELECT columns rest`, where each column is named with its SQL and its type.
+
+    The rows travel as one value: psycopg2 takes the interpreter lock again for each row of a COPY, which crawls
+    beside a busy thread. Stored text holds no tabs or line ends.
+    """
+    line = "concat(" + ", E'\\t', ".join(sql for sql, _ in columns.values()) + ")"
+    lines = run(connection, f"{before} SELECT string_agg({line}, E'\\n') {rest}", **parameters).scalar()
+    return read_lines(lines or "", {name: dtype for name, (_, dtype) in columns.items()})
+
+
+def read_lines(lines: str, schema: dict[str, Any]) -> pl.DataFrame:
+    if not lines:
+        return pl.DataFrame(schema=schema)
+    return pl.read_csv(lines.encode(), has_header=False, separator="\t", quote_char=None, schema=schema)
+
+
+def as_time(micros: str) -> pl.Expr:
+    return pl.col(micros).cast(pl.Datetime("us"))

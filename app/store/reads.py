@@ -1,0 +1,187 @@
+"""The reads table, and the tallies and notes that commit with each batch."""
+
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from app.store.database import Database, Lock, as_time, copy_in, frame_of, run
+from app.store.points import Points
+from app.trips.assemble import FORMS_TRIPS
+from app.trips.identity import EVIDENCE
+from app.trips.trip import DAY, MINUTE
+
+TRAFFIC_MINUTES = 14 * 24 * 60  # how much traffic "now" is judged by
+
+READ_COLUMNS: dict[str, tuple[str, Any]] = {
+    "owner": ("encode(uuid_send(r.owner), 'hex')", pl.String),
+    "time": ("micros(r.time)", pl.Int64),
+    "kind": ("r.kind", pl.UInt8),
+    "point_id": ("r.point", pl.Int32),
+    **{name: (f"r.{name}", pl.String) for name in ("trip_id", *EVIDENCE)},
+}
+SPAN_SCHEMA = {"owner": pl.String, "first": pl.Int64, "last": pl.Int64, "trip_id": pl.String, "vehicle_id": pl.String}
+
+
+def _rank(table: str) -> str:
+    return "(" + ", ".join(f"coalesce({table}.{name}, '')" for name in EVIDENCE) + ")"
+
+
+# A row that was inserted, and not updated, has no xmax.
+_MERGE = f"""
+    WITH merged AS (
+        INSERT INTO {{partition}} AS old SELECT * FROM staged WHERE time >= :day AND time < :day + 1
+        ON CONFLICT (owner, time, point, kind) DO UPDATE
+        SET {", ".join(f"{name} = excluded.{name}" for name in EVIDENCE)} WHERE {_rank("excluded")} > {_rank("old")}
+        RETURNING date_trunc('minute', time) AS minute, xmax = 0 AS new
+    )
+    SELECT micros(minute) / {MINUTE}, count(*) FILTER (WHERE new) FROM merged GROUP BY minute
+"""
+
+
+class Reads:
+    def __init__(self, database: Database, points: Points) -> None:
+        self._database, self._points = database, points
+        self._partitions: set[int] = set()
+
+    def prepare(self, reads: pl.DataFrame) -> pl.DataFrame:
+        """Number the points and make the partitions, before the batch's own transaction begins."""
+        reads = reads.with_columns(point=self._points.ids(reads["point_id"]).fill_null(0), day=pl.col("time") // DAY)
+        for day in sorted(set(reads["day"].unique()) - self._partitions):
+            self._make_partition(day)
+        return reads
+
+    def insert(self, connection: Connection, reads: pl.DataFrame, records: int, new_rejects: int) -> int:
+        """Store prepared, distinct reads and say how many were new. The batch's other records count as duplicates.
+
+        Reads come sorted, and the rows that all batches share are written last, so that writers do not deadlock.
+        """
+        changed = self._merge(connection, reads) if len(reads) else []
+        stored = sum(count for _, count in changed)
+        if changed:
+            self._note_unsettled(connection, reads.filter(FORMS_TRIPS))
+            self._count_traffic(connection, reads, changed)
+        duplicates = records - stored - new_rejects
+        run(
+            connection,
+            "UPDATE tally SET reads = reads + :new, duplicates = duplicates + :old",
+            new=stored,
+            old=duplicates,
+        )
+        return stored
+
+    def of_owners(self, owners: list[str]) -> pl.DataFrame:
+        """The reads of each owner's latest trips, settled or not. Only the days that can hold them are searched."""
+        wanted = "{" + ",".join(owners) + "}"
+        with self._database.transaction() as connection:
+            days = run(
+                connection,
+                f"""SET LOCAL enable_seqscan = off;
+                    SELECT day, day FROM unsettled, unnest(days) day
+                    UNION SELECT micros(started) / {DAY}, micros(last_seen) / {DAY}
+                    FROM unnest(CAST(:owners AS uuid[])) wanted, LATERAL (
+                        SELECT started, last_seen FROM trips WHERE owner = wanted ORDER BY started DESC LIMIT 3
+                    ) latest""",
+                owners=wanted,
+            )
+            within = " OR ".join(f"time >= '{_date(a)}' AND time < '{_date(b + 1)}'" for a, b in _joined(days.all()))
+            rest = f"FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[])) AND ({within or 'false'})"
+            found = frame_of(connection, READ_COLUMNS, rest, owners=wanted)
+        return self.named(found)
+
+    def between(self, owners: list[str], first: int, last: int) -> pl.DataFrame:
+        rest = """FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[]))
+                  AND time BETWEEN to_timestamp(:first / 1e6) AND to_timestamp(:last / 1e6)"""
+        with self._database.transaction() as connection:
+            found = frame_of(connection, READ_COLUMNS, rest, owners=owners, first=first, last=last)
+        return self.named(found).sort("time", "kind", "point_id")
+
+    def named(self, reads: pl.DataFrame) -> pl.DataFrame:
+        return reads.with_columns(self._points.codes(reads["point_id"]))
+
+    def tally(self) -> dict[str, int]:
+        return self._database.rows("SELECT reads, duplicates FROM tally")[0]
+
+    def traffic(self) -> list[np.ndarray]:
+        """The arguments of `event_now`."""
+        packed = self._database.value(
+            """SELECT string_agg(int8send(minute) || int8send(reads) || int8send(points) || int8send(latest), '')
+               FROM (SELECT * FROM traffic ORDER BY minute DESC LIMIT :most) recent""",
+            most=TRAFFIC_MINUTES,
+        )
+        rows = np.frombuffer(packed or b"", ">i8").astype(np.int64).reshape(-1, 4)
+        return list(rows[rows[:, 0].argsort()].T)
+
+    def _merge(self, connection: Connection, reads: pl.DataFrame) -> list[tuple[int, int]]:
+        """Each minute in which a read was stored or bettered, with the number stored."""
+        run(connection, "CREATE TEMPORARY TABLE IF NOT EXISTS staged (LIKE reads) ON COMMIT DELETE ROWS")
+        copy_in(connection, "staged", reads.select("owner", as_time("time"), "point", "kind", "trip_id", *EVIDENCE))
+        return [
+            (minute, count)
+            for day in reads["day"].unique().sort()
+            for minute, count in run(connection, _MERGE.format(partition=_partition(day)), day=_date(day))
+        ]
+
+    def _note_unsettled(self, connection: Connection, reads: pl.DataFrame) -> None:
+        spans = reads.group_by("owner", "trip_id", "vehicle_id").agg(first=pl.min("time"), last=pl.max("time"))
+        if len(spans):
+            run(
+                connection,
+                "INSERT INTO unsettled (owners, days, spans) VALUES (:owners, :days, :spans)",
+                owners=len(spans),
+                days=reads["day"].unique().to_list(),
+                spans=spans.select(*SPAN_SCHEMA).write_csv(include_header=False, separator="\t", quote_style="never"),
+            )
+
+    def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: list[tuple[int, int]]) -> None:
+        minutes = (
+            reads.group_by(minute=pl.col("time") // MINUTE)
+            .agg(
+                points=(pl.lit(2, pl.UInt64) ** (pl.col("point") % 64).cast(pl.UInt32)).bitwise_or(),
+                latest=pl.max("time"),
+            )
+            .join(pl.DataFrame(changed, ["minute", "reads"], orient="row"), on="minute")
+            .with_columns(pl.col("points").reinterpret(signed=True))
+            .sort("minute")
+        )
+        run(
+            connection,
+            """INSERT INTO traffic AS old SELECT * FROM unnest(:minute, :reads, CAST(:points AS bigint[]), :latest)
+               ON CONFLICT (minute) DO UPDATE SET reads = old.reads + excluded.reads,
+                   points = old.points | excluded.points, latest = greatest(old.latest, excluded.latest)""",
+            **minutes.to_dict(as_series=False),
+        )
+
+    def _make_partition(self, day: int) -> None:
+        """Attaching, unlike CREATE TABLE ... PARTITION OF, stops no reader or writer."""
+        name = _partition(day)
+        with self._database.transaction(Lock.PARTITION) as connection:
+            if not run(connection, "SELECT to_regclass(:name)", name=name).scalar():
+                run(connection, f"CREATE TABLE {name} (LIKE reads INCLUDING ALL)")
+                bounds = f"FROM ('{_date(day)}') TO ('{_date(day + 1)}')"
+                run(connection, f"ALTER TABLE reads ATTACH PARTITION {name} FOR VALUES {bounds}")
+        self._partitions.add(day)
+
+
+def _date(day: int) -> date:
+    return date(1970, 1, 1) + timedelta(day)
+
+
+def _partition(day: int) -> str:
+    return f"reads_{_date(day):%Y%m%d}"
+
+
+def _joined(ranges: Any) -> list[list[int]]:
+    """
+    >>> _joined([(5, 5), (1, 2), (2, 3)])
+    [[1, 3], [5, 5]]
+    """
+    joined: list[list[int]] = []
+    for first, last in sorted(ranges):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1][1] = max(joined[-1][1], last)
+        else:
+            joined.append([first, last])
+    return joined

@@ -1,0 +1,136 @@
+"""Questions to the trips table."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from app.store.database import Database, frame_of, read_lines
+from app.store.points import Points
+from app.store.reads import READ_COLUMNS, SPAN_SCHEMA
+from app.store.settle import FIRST_VEHICLE_OWNER
+from app.trips.identity import plate, plates
+from app.trips.trip import HOUR, TRIP_SCHEMA
+
+_COLUMNS: dict[str, tuple[str, Any]] = {
+    **{name: (name, pl.String) for name in ("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "tag_id")},
+    **{name: (f"micros({name})", pl.Int64) for name in ("entered", "exited", "started", "last_seen")},
+    "entry_id": ("entry", pl.Int32),
+    "exit_id": ("exit", pl.Int32),
+    "gantries": ("gantries", pl.String),
+    "times": ("times", pl.String),
+}
+
+
+def _at(micros: str) -> str:
+    return f"to_timestamp(({micros}) / 1e6)"
+
+
+# A read within the silence of now, on either side, and no exit. A stray read dated later changes nothing.
+_IN_TRANSIT = f"""exited IS NULL AND last_seen >= {_at(":now - :silence")} AND (
+    coalesce(micros(entered) BETWEEN :now - :silence AND :now + :silence, false)
+    OR EXISTS (SELECT FROM unnest(times) t WHERE t BETWEEN :now - :silence AND :now + :silence))"""
+
+
+@dataclass(frozen=True)
+class TripFilter:
+    """Times are microseconds. A trip matches `since` and `until` if it overlaps them; with a gantry, if it passed then."""
+
+    owner: str | None = None
+    started: int | None = None
+    vehicle: str | None = None
+    tag: str | None = None
+    gantry: str | None = None
+    since: int | None = None
+    until: int | None = None
+    in_transit: bool | None = None
+    after: tuple[int, str] | None = None  # the start and owner of the last trip of the page before
+
+
+class Trips:
+    def __init__(self, database: Database, points: Points, silence: int) -> None:
+        self._database, self._points, self._silence = database, points, silence
+
+    def count(self, now: int | None) -> dict[str, int]:
+        sql = f"SELECT (SELECT count(*) FROM trips) AS trips, count(*) AS in_transit FROM trips WHERE {_IN_TRANSIT}"
+        return self._database.rows(sql, now=now or 0, silence=self._silence)[0]
+
+    def search(self, wanted: TripFilter, now: int | None, limit: int) -> pl.DataFrame:
+        """Newest first: TRIP_SCHEMA, `owner`, `tag_id` and `in_transit`."""
+        conditions = {
+            "owner": "owner = :owner",
+            "started": "micros(started) = :started",
+            "vehicle": "plate = :plate AND (vehicle_id = :vehicle OR plate = :vehicle)",
+            "tag": "tag_id = :tag",
+            "gantry": """gantries @> ARRAY[(SELECT id FROM points WHERE code = :gantry)] AND EXISTS (
+                SELECT FROM unnest(gantries, times) passed (point, t) WHERE t BETWEEN coalesce(:since, t) AND
+                    coalesce(:until, t) AND point = (SELECT id FROM points WHERE code = :gantry))""",
+            "since": f"last_seen >= {_at(':since')}",
+            "until": f"started <= {_at(':until')}",
+            "in_transit": f"({_IN_TRANSIT}) = :in_transit",
+            "after": f"started <= {_at(':start')} AND (micros(started), owner) < (:start, CAST(:start_owner AS uuid))",
+        }
+        where = " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
+        start, start_owner = wanted.after or (None, None)
+        found = self._frame(
+            {**_COLUMNS, "owner": READ_COLUMNS["owner"], "in_transit": (f"CAST({_IN_TRANSIT} AS text)", pl.Boolean)},
+            f"FROM (SELECT * FROM trips WHERE {where} ORDER BY started DESC, owner DESC LIMIT :limit) r",
+            **vars(wanted),
+            plate=plate(wanted.vehicle or ""),
+            start=start,
+            start_owner=start_owner,
+            silence=self._silence,
+            now=now or 0,
+            limit=limit,
+        )
+        return found.sort("started", "owner", descending=True)
+
+    def by_day(self, timezone: str) -> dict[date, int]:
+        """The number of trips that started on each local day."""
+        sql = """SELECT CAST(quarter AT TIME ZONE :zone AS date) AS day, sum(trips) AS trips FROM (
+                     SELECT date_bin('15 min', started, 'epoch') AS quarter, count(*) AS trips FROM trips GROUP BY 1
+                 ) quarters GROUP BY 1"""
+        return {row["day"]: int(row["trips"]) for row in self._database.rows(sql, zone=timezone)}
+
+    def started_between(self, first: int, end: int) -> pl.DataFrame:
+        rest = f"FROM trips WHERE started >= {_at(':first')} AND started < {_at(':end')}"
+        step = 6 * HOUR  # keeps each answer far below Postgres's limit of 1 GB
+        parts = [self._frame(_COLUMNS, rest, first=at, end=min(at + step, end)) for at in range(first, end, step)]
+        return pl.concat(parts).select(*TRIP_SCHEMA)
+
+    def latest_of_plate(self, wanted: str, limit: int) -> pl.DataFrame:
+        """`time`, `trip_id` and `vehicle_id` of the plate's last trips, with those not settled yet."""
+        lines = self._database.value(
+            f"""SELECT string_agg(line, E'\\n') FROM (
+                    (SELECT concat(owner, E'\\t0\\t', micros(last_seen), E'\\t',
+                            CASE WHEN owner < '{FIRST_VEHICLE_OWNER}' THEN trip_id END, E'\\t', vehicle_id) AS line
+                     FROM (SELECT * FROM trips WHERE plate = :plate OFFSET 0) its ORDER BY last_seen DESC LIMIT :limit)
+                    UNION ALL SELECT line FROM unsettled, string_to_table(spans, E'\\n') line
+                    WHERE strpos(spans, :field) > 0 AND strpos(line, :field) > 0
+                ) found""",
+            plate=wanted,
+            field=f"\t{wanted}",
+            limit=limit,
+        )
+        spans = read_lines(lines or "", SPAN_SCHEMA).filter(plates(pl.col("vehicle_id")) == wanted)
+        return spans.select("trip_id", "vehicle_id", time="last")
+
+    def _frame(self, columns: dict[str, tuple[str, Any]], rest: str, **parameters: Any) -> pl.DataFrame:
+        def items(array: str, dtype: Any) -> pl.Series:
+            return (
+                trips[array]
+                .str.replace("{", "[", literal=True)
+                .str.replace("}", "]", literal=True)
+                .str.json_decode(pl.List(dtype))
+            )
+
+        with self._database.transaction() as connection:
+            trips = frame_of(connection, columns, rest, **parameters)
+        codes = self._points.codes
+        return trips.with_columns(
+            codes(trips["entry_id"]),
+            codes(trips["exit_id"]),
+            codes(items("gantries", pl.Int32)),
+            items("times", pl.Int64),
+        )

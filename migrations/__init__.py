@@ -1,0 +1,1 @@
+"""Alembic migrations. Every command applies them when it opens the database."""

@@ -1,0 +1,83 @@
+"""Real Postgres and Redis for every test: embedded, or those named in GANTRYCAST_TEST_DATABASE_URL and _REDIS_URL."""
+
+import os
+import uuid
+from contextlib import closing, contextmanager
+
+import hypothesis
+import psycopg2
+import pytest
+from sqlalchemy import make_url
+
+from app.service.runtime import open_runtime
+from app.settings import Settings
+from app.store.embedded import embedded_servers
+
+pytest_plugins = ["tests.brokers"]
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("GANTRYCAST_") and not name.startswith("GANTRYCAST_TEST_")]:
+    del os.environ[name]
+
+
+class Servers:
+    """Hands out new databases. Each gets its own instance id, and so its own keys in Redis."""
+
+    def __init__(self, database_url, redis_url, home):
+        self.database_url, self.redis_url, self.home = database_url, redis_url, home
+
+    def execute(self, sql):
+        with closing(psycopg2.connect(self.database_url)) as connection:
+            connection.autocommit = True
+            connection.cursor().execute(sql)
+
+    @contextmanager
+    def database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        try:
+            yield name, make_url(self.database_url).set(database=name).render_as_string(hide_password=False)
+        finally:
+            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @contextmanager
+    def settings(self):
+        with self.database() as (_, url):
+            yield Settings(home=self.home, database_url=url, redis_url=self.redis_url)
+
+    @contextmanager
+    def runtime(self):
+        with self.settings() as settings, open_runtime(settings) as runtime:
+            yield runtime
+
+
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    database_url, redis_url = (os.environ.get(f"GANTRYCAST_TEST_{name}_URL") for name in ("DATABASE", "REDIS"))
+    with embedded_servers(home, postgres=not database_url, redis=not redis_url) as urls:
+        yield Servers(database_url or urls.database_url, redis_url or urls.redis_url, home)
+
+
+@pytest.fixture
+def settings(servers):
+    with servers.settings() as settings:
+        yield settings
+
+
+@pytest.fixture
+def runtime(settings):
+    with open_runtime(settings) as runtime:
+        yield runtime
+
+
+@pytest.fixture
+def env(settings):
+    """The environment for a `gantrycast` process on this test's database."""
+    return os.environ | {
+        "GANTRYCAST_HOME": str(settings.home),
+        "GANTRYCAST_DATABASE_URL": settings.database_url,
+        "GANTRYCAST_REDIS_URL": settings.redis_url,
+    }

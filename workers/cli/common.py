@@ -1,0 +1,65 @@
+"""Options and set-up that commands share."""
+
+import logging
+import signal
+import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from app.errors import BadInput
+
+if TYPE_CHECKING:
+    from app.feed.mapping import Mapping
+    from app.service.runtime import Runtime
+    from app.settings import Settings
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
+Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
+Feed = Annotated[str | None, typer.Option(help="Read with the mapping of this feed in the settings file.")]
+DateOrder = Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")]
+Encoding = Annotated[str | None, typer.Option(help="Such as gbk or big5, where it is not recognised.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
+Days = Annotated[int | None, typer.Option(min=1, help="How many of the last days of the data to use; 28 unless set.")]
+
+
+def get_settings() -> "Settings":
+    from app.settings import load_settings
+
+    return load_settings()
+
+
+def opened() -> "AbstractContextManager[Runtime]":
+    from app.service.runtime import open_runtime
+
+    return open_runtime(get_settings())
+
+
+def adjusted(mapping: "Mapping", **options: str | None) -> "Mapping":
+    """The mapping with the command line's options on top."""
+    try:
+        return mapping.model_validate(dict(mapping) | {name: value for name, value in options.items() if value})
+    except ValueError:
+        raise BadInput(f"--encoding: {options['encoding']!r} is not an encoding; try utf-8, gbk or big5") from None
+
+
+def start_logging() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    for name in ("app", "workers"):
+        logging.getLogger(name).setLevel(logging.INFO)
+
+
+def stop_on_signal() -> threading.Event:
+    """Ctrl-C and SIGTERM let the work in hand finish; a second one interrupts it."""
+    stop = threading.Event()
+
+    def handle(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop

@@ -1,0 +1,54 @@
+"""Puts the commands together, and turns a user's mistake into one line."""
+
+import io
+import os
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from app.errors import GantrycastError
+from workers.cli import data, keys, models, processes, simulation, trips
+from workers.cli.output import say
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for group in (data.commands, models.commands, trips.commands, processes.commands, simulation.commands):
+    cli.add_typer(group)
+for name, group in {
+    "trips": trips.trips,
+    "network": data.network,
+    "feed": data.feed_commands,
+    "rejects": data.rejects,
+    "keys": keys.keys,
+}.items():
+    cli.add_typer(group, name=name, no_args_is_help=True)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("gantrycast"))
+        raise typer.Exit
+
+
+@cli.callback()
+def gantrycast(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Predicts where vehicles on an expressway go next, where they leave and when, from ETC gantry reads."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that everything is closed in order
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (GantrycastError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,85 @@
+"""Tables for people and JSON Lines for programs, on standard output; everything else on standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+Row = Mapping[str, Any]
+
+
+def print_json(rows: Iterable[object]) -> None:
+    import msgspec
+
+    encoder, remaining = msgspec.json.Encoder(), iter(rows)
+    while some := list(islice(remaining, 1000)):
+        sys.stdout.buffer.write(encoder.encode_lines(some))
+    sys.stdout.buffer.flush()
+
+
+def print_rows(rows: Iterable[Row], as_json: bool, columns: Sequence[str] = (), empty: str = "Nothing found.") -> None:
+    if as_json:
+        print_json(rows)
+    elif listed := list(rows):
+        names = columns or list(listed[0])
+        _print_table([name.replace("_", " ") for name in names], [[row.get(name) for name in names] for row in listed])
+    else:
+        say(empty)
+
+
+def print_object(fields: Row, as_json: bool) -> None:
+    if as_json:
+        print_json([fields])
+    else:
+        _print_table(None, [[name.replace("_", " "), value] for name, value in fields.items()])
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(first: str) -> Iterator[Callable[[str], None]]:
+    """A line that changes as the work goes on, shown only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status(Text(first)) as status:
+        yield lambda message: status.update(Text(message))
+
+
+def plain(text: str) -> str:
+    """A feed's text must not steer the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case Mapping():
+            return "\n".join(f"{_cell(name)}: {_cell(item).replace(chr(10), ', ')}" for name, item in value.items())
+        case list() | tuple():
+            return ("\n" if any(isinstance(item, Mapping) for item in value) else " ").join(map(_cell, value))
+    return "\n".join(map(plain, str(value).split("\n")))
+
+
+def _print_table(header: Sequence[str] | None, rows: list[list[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    columns = [Column(name, overflow="fold") for name in header or ["", ""]]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False)
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    Console(width=None if sys.stdout.isatty() else 240).print(table)

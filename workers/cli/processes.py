@@ -1,0 +1,54 @@
+"""The long-running processes."""
+
+from typing import Annotated
+
+import typer
+
+from workers.cli.common import get_settings, opened, start_logging, stop_on_signal
+from workers.cli.output import say
+
+commands = typer.Typer()
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+@commands.command()
+def serve(
+    port: Port = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")] = "127.0.0.1",
+) -> None:
+    """Answer over HTTP."""
+    from workers.server import listen, make_server
+
+    start_logging()
+    with listen(host, port) as listener, opened() as runtime:
+        server = make_server(runtime)
+        say(f"Listening on http://{host}:{listener.getsockname()[1]}")
+        server.run([listener])
+
+
+@commands.command()
+def consume(
+    topic: Annotated[list[str] | None, typer.Option(help="May be repeated; else the setting kafka_topics.")] = None,
+    start: Annotated[str | None, typer.Option(help="Where a new consumer group begins; else the oldest.")] = None,
+) -> None:
+    """Store reads from Kafka, as a member of a consumer group."""
+    from app.service.background import settling
+    from app.service.ingest import Ingest
+    from app.service.times import to_datetime, to_micros
+    from workers import consumer
+
+    start_logging()
+    settings = get_settings()
+    since = to_datetime(to_micros(start, settings.timezone)) if start else None
+    with opened() as runtime, settling(runtime):
+        consumer.consume(settings, Ingest(runtime), topic or settings.kafka_topics, stop_on_signal(), since)
+
+
+@commands.command()
+def nightly() -> None:
+    """Rebuild on schedule, and run the jobs that the API queues."""
+    from workers.nightly import run_nightly
+
+    start_logging()
+    with opened() as runtime:
+        run_nightly(runtime, stop_on_signal())
