@@ -56,7 +56,9 @@ def unpack(data: bytes, envelope: str | None) -> list[bytes] | None:
 def _unpack(data: bytes, envelope: str | None) -> list[bytes] | None:
     if data.lstrip()[:1] == b"[":
         items = [bytes(item) for item in _decode_array(data)]
-        return [record for item in items for record in _or_itself(item, envelope)] if envelope else items
+        if not envelope:
+            return items
+        return [record for item in items for record in (_or_itself(item, envelope) if item[:1] == b"{" else [item])]
     for key in (envelope or "").split("."):
         inner = _decode_object(data).get(key) if data.lstrip()[:1] == b"{" else None
         if inner is None:

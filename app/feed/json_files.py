@@ -1,26 +1,22 @@
 """Streams the records of a JSON or JSON Lines file."""
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-import ijson
-import msgspec
-
 from app.errors import BadInput, TooLarge
 from app.feed.documents import BadJson, are_json_lines, decode, unpack
+from app.feed.json_stream import BrokenJson, EndlessValue, JsonStream
 from app.feed.limits import MAX_RECORD_BYTES, MAX_REQUEST_BYTES, REQUEST_LIMIT
 from app.feed.rows import Table, cell_rows
 from app.feed.text import line_blocks, line_bytes, open_text
 from app.feed.values import as_text, tidy
 
-_encode = msgspec.json.Encoder(decimal_format="number").encode
-
 
 def json_form(path: Path, encoding: str) -> str | None:
     """Either "JSON" or "JSON Lines", or None for other text."""
-    head = _head(path, encoding)
+    with open_text(path, encoding) as stream:
+        head = stream.read(16 * MAX_RECORD_BYTES).encode(errors="replace")
     lines = [line for line in head.splitlines() if line.strip()]
     named = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes[-2:]}
     if not lines or not (named or head.lstrip().startswith((b"{", b"[{", b"[\n", b"[ ", b"[]"))):
@@ -28,11 +24,6 @@ def json_form(path: Path, encoding: str) -> str | None:
     if len(lines) == 1:  # perhaps only the start of a long line
         return "JSON Lines" if named - {".json"} and not head.lstrip().startswith(b"[") else "JSON"
     return "JSON Lines" if are_json_lines(lines) else "JSON"
-
-
-def _head(path: Path, encoding: str) -> bytes:
-    with open_text(path, encoding) as stream:
-        return stream.read(16 * MAX_RECORD_BYTES).encode(errors="replace")
 
 
 def json_records(
@@ -45,7 +36,8 @@ def json_records(
             return
         records: list[bytes] = []
         held = 0
-        for item in _items(path, stream, _prefix(_head(path, encoding), envelope)):
+        for text in _items(path, stream, envelope):
+            item = line_bytes(text, encoding)
             inner = unpack(item, envelope)
             records += [item] if inner is None else inner
             held += len(item)
@@ -89,41 +81,16 @@ def _lines(stream: TextIO, encoding: str, envelope: str | None, size: int) -> It
             yield records, numbers
 
 
-def _prefix(head: bytes, envelope: str | None) -> str:
-    """Where the array of records is, in ijson's terms; the whole document if there is none."""
-    with suppress(ijson.JSONError, ValueError):
-        for prefix, event, _ in ijson.parse(head):
-            if event == "start_array" and prefix in ("", envelope):
-                return f"{prefix}.item".lstrip(".")
-    return ""
-
-
-class _Metered:
-    """The text as UTF-8, refusing to go far without the end of a record."""
-
-    def __init__(self, path: Path, stream: TextIO) -> None:
-        self._path, self._stream = path, stream
-        self.since_record = 0
-
-    def read(self, size: int) -> bytes:
-        data = self._stream.read(size).encode("utf-8", "surrogatepass").decode(errors="replace").encode()
-        self.since_record += len(data)
-        if self.since_record > MAX_REQUEST_BYTES:
-            raise TooLarge(
-                f"{self._path} holds a JSON value larger than {REQUEST_LIMIT}; "
-                "if it wraps the records, set `envelope` in a [feeds.NAME] table and pass --feed NAME"
-            )
-        return data
-
-
-def _items(path: Path, stream: TextIO, prefix: str) -> Iterator[bytes]:
-    source = _Metered(path, stream)
+def _items(path: Path, stream: TextIO, envelope: str | None) -> Iterator[str]:
     count = 0
     try:
-        for item in ijson.items(source, prefix, multiple_values=True):
-            source.since_record = 0
-            yield _encode(item)
+        for item in JsonStream(stream).items(envelope):
+            yield item
             count += 1
-    except (ijson.JSONError, ValueError, ArithmeticError, RecursionError) as error:
-        cause = tidy(str(error).split("\n")[0])
-        raise BadInput(f"{path} is not valid JSON after {count} records: {cause}") from error
+    except BrokenJson as error:
+        raise BadInput(f"{path} is not valid JSON after {count} records: {error}") from None
+    except EndlessValue:
+        raise TooLarge(
+            f"{path} holds a JSON value larger than {REQUEST_LIMIT}; "
+            "if it wraps the records, set `envelope` in a [feeds.NAME] table and pass --feed NAME"
+        ) from None

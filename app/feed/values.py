@@ -53,7 +53,10 @@ def as_text(value: object) -> str | None:
     if isinstance(value, float) and abs(value) >= 1e15:
         return f"{value:.5E}"
     if isinstance(value, bool | dict | list):
-        return msgspec.json.encode(value).decode()
+        try:
+            return msgspec.json.encode(value).decode()
+        except RecursionError:
+            return "(nested too deeply to keep)"
     return str(value)
 
 

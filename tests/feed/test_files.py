@@ -107,6 +107,22 @@ def test_a_json_file_may_be_an_envelope(tmp_path: Path, envelope: object) -> Non
     assert batch.reads["trip_id"].to_list() == ["T1", "T1", "T2"]
 
 
+def test_a_long_envelope_streams(tmp_path: Path) -> None:
+    records = [RECORDS[1] | {"trip_id": n, "note": "é" * 200} for n in range(2000)]
+    path = saved(tmp_path, json.dumps({"n": [1], "a": {"数据": records}, "z": 0}), "reads.json")
+    batches = list(parser(envelope="a.数据").file(path, 500))
+    assert [batch.reads["trip_id"][-1] for batch in batches] == ["499", "999", "1499", "1999"]
+    with pytest.raises(BadInput, match="no key 'b'"):
+        read_file(path, envelope="b")
+
+
+def test_a_bad_item_of_an_array_costs_only_itself(tmp_path: Path) -> None:
+    good = json.dumps(RECORDS[1] | {"lane": float("nan")}).encode()
+    bad = [b'{"lane": ' + b"9" * 5000 + b"}", b'{"lane": "\xff"}']
+    batch = read_file(saved(tmp_path, b"[" + b",".join([good, *bad, good]) + b"]", "reads.json"), encoding="utf-8")
+    assert (batch.reads["place"].to_list(), [reject.raw for reject in batch.rejects]) == (["1", "4"], bad)
+
+
 def test_a_bad_line_of_json_costs_only_itself_even_as_the_first(tmp_path: Path) -> None:
     batch = read_file(saved(tmp_path, '{"trip_id": "T\n\n' + JSON_LINES + "\n7", "reads.jsonl"))
     assert batch.reads["place"].to_list() == ["2", "3", "4"]

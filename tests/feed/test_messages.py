@@ -45,6 +45,12 @@ def test_a_bad_message_is_kept_with_its_bytes_and_origin() -> None:
     assert (batch.rejects[1].raw, batch.reads["place"].to_list()) == (b"[" * 60_000, ["etc/2/21"])
 
 
+def test_no_depth_of_nesting_stops_a_batch() -> None:
+    depths = range(700, 1100)
+    batch = messages(*(LINE[:-1] + b', "lane": ' + b"[" * depth + b"]" * depth + b"}" for depth in depths))
+    assert len(batch.rejects) == len(depths)
+
+
 def test_no_messages_give_an_empty_batch() -> None:
     assert messages().reads.schema == READ_SCHEMA
 
