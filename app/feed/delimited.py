@@ -38,12 +38,16 @@ def read_delimited(path: Path, encoding: str, find: FindHeader, size: int) -> Ta
     return max(candidates, key=lambda row: sum(map(bool, row)))
 
 
-def stored_row(line: str, width: int) -> Rows:
-    """A reject's row, whose separator is the one that gives it the width of its header."""
-    cuts = [(_cells(line, separator) or [], separator) for separator in SEPARATORS]
-    fitting = (separator for cells, separator in cuts if _fits(cells, width))
-    separator = next(fitting, max(SEPARATORS, key=line.count))
-    return _text_rows([line], [_cells(line, separator)], [1], separator, width, "utf-8")
+def stored_rows(lines: list[str], width: int) -> Rows:
+    """The rows of rejects, numbered from 0."""
+    return _text_rows(lines, [_stored_cells(line, width) for line in lines], range(len(lines)), ",", width, "utf-8")
+
+
+def _stored_cells(line: str, width: int) -> list[str] | None:
+    """A reject does not keep its separator: it is the one that gives the row the width of its header."""
+    cuts = (_cells(line, separator) for separator in SEPARATORS)
+    fitting = next((cells for cells in cuts if cells and _fits(cells, width)), None)
+    return fitting or _cells(line, max(SEPARATORS, key=line.count))
 
 
 def _fits(cells: list[str], width: int) -> bool:

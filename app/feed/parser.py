@@ -6,24 +6,21 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import polars as pl
-
 from app.errors import BadInput, TooLarge
-from app.feed import explain, m06a
+from app.feed import explain
 from app.feed.chunk import Chunk
 from app.feed.date_order import settle_date_order
-from app.feed.delimited import stored_row
 from app.feed.documents import BadJson, decode, split
 from app.feed.files import file_form, read_errors
-from app.feed.formats import plan_for
 from app.feed.json_files import json_form, json_records
 from app.feed.limits import MAX_REQUEST_BYTES, MAX_REQUEST_RECORDS, REQUEST_LIMIT
 from app.feed.mapping import Mapping
-from app.feed.read import READ_SCHEMA, Batch, Reject
+from app.feed.read import Batch, Reject
 from app.feed.records import RecordReader
+from app.feed.retry import retry
 from app.feed.rules import Rules
-from app.feed.table_reads import lack, rows_chunk, table_chunks
-from app.feed.text import decodes, file_encoding, to_utf8
+from app.feed.table_reads import table_chunks
+from app.feed.text import file_encoding, to_utf8
 from app.feed.times import SET_DATE_ORDER
 from app.feed.values import tidy
 
@@ -91,7 +88,7 @@ class Parser:
 
     def retry(self, rejects: Sequence[Reject]) -> list[Batch]:
         """For each reject, what it reads as under this mapping."""
-        return [self._retry(reject) for reject in rejects]
+        return retry(rejects, self._rules, self._reader)
 
     def explain_file(self, path: Path) -> dict[str, object]:
         """How a file is read: its form, and for each format in it which column feeds which field."""
@@ -132,29 +129,6 @@ class Parser:
             count += len(records)
             origin = partial(_numbered, tidy(f"{path} {'line' if lines else 'record'}"), lines or ordinals)
             yield self._reader.chunk(records, list(map(str, ordinals)), origin)
-
-    def _retry(self, reject: Reject) -> Batch:
-        # A reject is kept in UTF-8 unless decoding was the trouble.
-        data = reject.raw if decodes(reject.raw, "utf-8") else to_utf8(reject.raw, self._mapping.encoding)
-        if reject.header is None:
-            inner = split(data, self._mapping.envelope)
-            if inner is None or len(inner) > MAX_REQUEST_RECORDS:
-                return self._rules.apply(self._reader.chunk([data], [reject.place], lambda _: reject.origin))
-            numbers = range(1, len(inner) + 1)
-            places = [f"{reject.place}/{number}" for number in numbers]
-            origin = partial(_numbered, f"{reject.origin} record", numbers)
-            return self._rules.apply(self._reader.chunk(inner, places, origin))
-
-        header, place = tuple(reject.header), pl.Series([reject.place])
-        rows = stored_row(data.decode(errors="surrogateescape"), len(header))
-        if not rows.numbers:
-            return Batch(READ_SCHEMA.to_frame(), [reject])
-        if header == m06a.HEADER:
-            return self._rules.apply(m06a.trips_chunk(rows, lambda _: place, lambda _: reject.origin))
-        if cause := lack(header, self._mapping):
-            return Batch(READ_SCHEMA.to_frame(), [replace(reject, reason=f"the row {cause}")])
-        plan = plan_for(header, self._mapping)
-        return self._rules.apply(rows_chunk(rows, header, plan, place, lambda _: reject.origin))
 
 
 def _numbered(prefix: str, numbers: Sequence[int], index: int) -> str:

@@ -30,15 +30,20 @@ class Rules:
     date_order: DateOrder | None
 
     def apply(self, chunk: Chunk) -> Batch:
+        reads, faults = self.judge(chunk)
+        return Batch(reads[READ_SCHEMA.names()], chunk.rejects(faults) if faults else [])
+
+    def judge(self, chunk: Chunk) -> tuple[pl.DataFrame, dict[int, str]]:
+        """The reads, each with its record's index as "row", and the reason for each other record. Both are in order."""
         frames = [self._reads(form, frame) for form, frame in chunk.parts]
         faults = dict(chunk.faults)
         if not frames:
-            return Batch(READ_SCHEMA.to_frame(), chunk.rejects(faults))
+            return READ_SCHEMA.to_frame().with_row_index("row"), dict(sorted(faults.items()))
         reads = frames[0] if len(frames) == 1 else pl.concat(frames).sort("row", maintain_order=True)
         if reads["fault"].null_count() < reads.height:
             faults |= dict(reads.select("row", "fault").drop_nulls().reverse().iter_rows())
             reads = reads.filter(~pl.col("row").is_in(list(faults)))
-        return Batch(reads[READ_SCHEMA.names()], chunk.rejects(dict(sorted(faults.items()))) if faults else [])
+        return reads, dict(sorted(faults.items()))
 
     def _reads(self, form: Format, frame: pl.DataFrame) -> pl.DataFrame:
         """The columns of a read, "row", and "fault": why the row is no read, if it is not."""

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.feed.samples import parser, read_file, saved
+from tests.feed.samples import OWN, messages, parser, read_file, saved
 
 HEADER = b"trip_id,point_id,time\n"
 GOOD = "T1,门架1,2024-01-31 08:00:00\n".encode()
@@ -64,6 +64,21 @@ def test_a_rejected_row_retries_as_if_the_mapping_had_been_there(tmp_path: Path,
 def test_an_undecodable_row_retries_with_its_encoding(tmp_path: Path) -> None:
     rejects = read_file(saved(tmp_path, HEADER + GOOD * 3 + GOOD.decode().encode("gbk"))).rejects
     assert parser(encoding="gbk").retry(rejects)[0].reads.select("point_id", "place").rows() == [("门架1", "4")]
+
+
+def test_rejects_of_many_sources_are_answered_each_in_its_turn(tmp_path: Path) -> None:
+    rows = read_file(
+        saved(tmp_path, HEADER + GOOD * 2 + b"T2,G1\nT3,G1,01/02/2024 08:00\nT4,G1,2024-01-31 08:00")
+    ).rejects
+    wrapped = messages({"data": []}, {"data": [OWN, 7, OWN]}, b"{").rejects
+    batches = parser(envelope="data", date_order="day-first").retry([rows[0], *wrapped, rows[1]])
+    assert [(batch.reads["place"].to_list(), [reject.place for reject in batch.rejects]) for batch in batches] == [
+        ([], ["3"]),
+        ([], []),
+        (["etc/3/1/1", "etc/3/1/3"], ["etc/3/1/2"]),
+        ([], ["etc/3/2"]),
+        (["4"], []),
+    ]
 
 
 PIECES = st.sampled_from([b",", b'"', b"x", b"\xff", b"\0", b"\x1f", b" ", b"2024-01-31 08:00"])
