@@ -1,7 +1,6 @@
 """Predictions. The two GET routes are the hot path, so they read their own parameters."""
 
 import asyncio
-from collections.abc import Awaitable
 from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl
@@ -15,11 +14,10 @@ from app.api.access import router_for, services
 from app.api.errors import documented
 from app.api.reads import READ_EXAMPLES, RejectedRecord, rejected_records
 from app.api.responses import json_content, json_response, limited_body
-from app.errors import GantrycastError, Unavailable
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
 from app.prediction.answer import DEFAULT_TOP, MAX_STEPS, MAX_TOP, ModelName, Options, Prediction
-from app.service.predict import predict_reads, refusal
+from app.service.predict import predict_reads
 
 MAX_IDS = 1000
 router = router_for("viewer", "predictions")
@@ -119,10 +117,7 @@ async def predict_many(request: Request) -> Response:
     options = asked.model_copy(update=in_query).options()
     transit, settings = services(request).transit, services(request).runtime.settings
     predictor = await transit.current()
-    by_id = await asyncio.gather(
-        *(_or_refusal(transit.for_trip(name, options), name, None) for name in asked.trip_ids),
-        *(_or_refusal(transit.for_vehicle(name, options), None, name) for name in asked.vehicle_ids),
-    )
+    by_id = await transit.for_many(asked.trip_ids, asked.vehicle_ids, options)
 
     def answer() -> Response:
         if not asked.reads:
@@ -132,12 +127,3 @@ async def predict_many(request: Request) -> Response:
         return json_response({"predictions": [*by_id, *given], "rejects": rejected_records(batch)})
 
     return await asyncio.to_thread(answer)
-
-
-async def _or_refusal(prediction: Awaitable[Prediction], trip_id: str | None, vehicle_id: str | None) -> Prediction:
-    try:
-        return await prediction
-    except Unavailable:
-        raise
-    except GantrycastError as error:
-        return refusal(trip_id, vehicle_id, error)

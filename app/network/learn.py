@@ -68,18 +68,19 @@ def visits_of(trips: pl.DataFrame, network: Network) -> pl.DataFrame:
 
 
 def _steps(visits: pl.DataFrame) -> pl.DataFrame:
-    """Consecutive nodes `a` and `b`, the `time` at the first and the `seconds` between them."""
+    """Each trip's consecutive nodes `a` and `b`, the `time` at the first and the `seconds` between them."""
     trip, node = pl.col("trip"), pl.col("node")
     onward = visits.select(
+        "trip",
         a=node,
         b=pl.when(trip == trip.shift(-1)).then(node.shift(-1)).otherwise(NOWHERE),
         time="time",
         seconds=-pl.col("time").diff(-1) / 1e6,
     )
     first = visits.filter(trip.ne_missing(trip.shift())).select(
-        a=pl.lit(NOWHERE, pl.Int64), b=node, time="time", seconds=0.0
+        "trip", a=pl.lit(NOWHERE, pl.Int64), b=node, time="time", seconds=0.0
     )
-    return pl.concat([onward, first])
+    return pl.concat([first, onward]).sort("trip", maintain_order=True)
 
 
 def _physical_segments(registry: Registry) -> Iterator[tuple[tuple[str, str], float | None]]:

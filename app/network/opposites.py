@@ -6,6 +6,7 @@ import polars as pl
 
 MINOR = 0.25  # of a gantry's traffic: what it reads of the other carriageway stays below this
 SAME_PLACE_SECONDS = 10
+SAME_TRIP = 0.02  # of the trips: gantries that share more lie on one road
 MIN_VOTES = 2
 
 
@@ -20,11 +21,15 @@ def learn_opposites(gantry_visits: pl.DataFrame) -> dict[int, int]:
         seconds=pl.when(ahead).then(-pl.col("time").diff(-1) / 1e6),
         most=pl.max_horizontal("passes", pl.col("passes").shift(-1)),
     )
-    votes = _beside(visits) + _instead(visits)
+    beside = _beside(visits)
+    votes = beside + _instead(visits)
+    trips = visits.select("node", "trip").unique().partition_by("node", as_dict=True)
     opposites: dict[int, int] = {}
     for (one, other), count in sorted(votes.items(), key=lambda vote: (-vote[1], vote[0])):
         if count >= MIN_VOTES and one not in opposites and other not in opposites:
-            opposites |= {one: other, other: one}
+            few, many = sorted((trips[(one,)]["trip"], trips[(other,)]["trip"]), key=len)
+            if few.is_in(many.implode()).sum() - beside[one, other] <= SAME_TRIP * len(few) + 1:
+                opposites |= {one: other, other: one}
     return opposites
 
 
@@ -46,9 +51,11 @@ def _instead(visits: pl.DataFrame) -> Counter[tuple[int, int]]:
         .group_by("before", "node", "after")
         .agg(pl.len(), pl.col("passes").first())
         .sort("len", "node")
-        .with_columns(usual=pl.col("node").last().over("before", "after"))
+        .with_columns(usual=pl.col("node").last().over("before", "after"), most=pl.max("len").over("before", "after"))
     )
     rare = [pl.col("len").sum().over("node", side) < MINOR * pl.col("passes") for side in ("before", "after")]
-    stand_ins = triples.filter(*rare, pl.col("node") != pl.col("usual")).group_by("node", "usual").agg(pl.sum("len"))
+    stand_ins = (
+        triples.filter(*rare, pl.col("len") < MINOR * pl.col("most")).group_by("node", "usual").agg(pl.sum("len"))
+    )
     counts = {(one, other): count for one, other, count in stand_ins.iter_rows()}
     return Counter({(a, b): n + counts[b, a] for (a, b), n in counts.items() if a < b and (b, a) in counts})

@@ -33,7 +33,7 @@ class Paths:
         """The cost and path that best fit history and the two times, or None if no road can have been taken."""
         seconds = max((arrived - left) / 1e6, 1.0)
         best = None
-        for path in self._from(a, NEAR).get(b) or self._from(a, FAR).get(b, ()):
+        for path in self._from(a, NEAR).get(b) or self._from(a, FAR).get(b, []):
             pace = seconds / path.arrivals[-1]
             if pace < 0.3 and len(path.missed) > 2:
                 continue

@@ -11,6 +11,7 @@ from app.network.outages import Silences
 
 COMMON = 0.01  # of the traffic at its quieter end: a pair this common needs no regular travel time
 RARE = 0.001
+UNUSUAL = 0.1  # of a node's traffic
 MAX_HOPS = 6  # of a path that explains a pair as a skip
 SAME_TIME = (0.7, 1.4)  # a skip takes about as long as the path that it skips
 DEFAULT_SPEED = 25.0  # metres a second, for a declared segment that nobody was seen on
@@ -62,17 +63,32 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
     """The pairs that are common enough to be considered, busiest first."""
     quantiles = [pl.col("seconds").quantile(q).clip(0).alias(str(q)) for q in (0.5, 0.1, 0.9, 0.25, 0.75)]
     table = (
-        steps.filter(pl.col("a") != pl.col("b"), pl.col("a") >= 0, pl.col("b") >= 0)
+        _with_company(steps, passes)
+        .filter(pl.col("a") != pl.col("b"), pl.col("a") >= 0, pl.col("b") >= 0)
         .group_by("a", "b")
-        .agg(pl.len(), *quantiles)
+        .agg(pl.len(), pl.col("odd_company").mean(), *quantiles)
         .sort("len", "a", "b", descending=True)
     )
     pairs = {}
-    for a, b, trips, median, fast, slow, low, high in table.iter_rows():
+    for a, b, trips, odd_company, median, fast, slow, low, high in table.iter_rows():
         regular = trips >= 5 and low > 10 and high < 1.6 * low
+        if odd_company > 0.5 and trips < UNUSUAL * max(passes[a], passes[b]):
+            continue
         if trips >= (RARE if regular else COMMON) * min(passes[a], passes[b]):
             pairs[a, b] = Pair(Segment(a, b, trips, median, fast, slow), regular)
     return pairs
+
+
+def _with_company(steps: pl.DataFrame, passes: list[int]) -> pl.DataFrame:
+    """Add `odd_company`: the step before or after is unusual, and about as rare. One false read makes two such steps."""
+    at = pl.lit(pl.Series([*passes, 1]))  # the last is for NOWHERE
+    count = pl.col("count")
+    before, after = (
+        (count.shift(by) < UNUSUAL * at.gather(shared)) & (count.shift(by) < 2 * count)
+        for by, shared in ((1, pl.col("a")), (-1, pl.col("b")))
+    )
+    counted = steps.with_columns(count=pl.len().over(pl.col("a") * (len(passes) + 1) + pl.col("b")))
+    return counted.with_columns(odd_company=before | after)
 
 
 class _Graph:

@@ -21,6 +21,7 @@ def fit_bands(history: History) -> Bands:
     commonest = (toll_class == toll_class.mode().sort()[0]).gather(history.steps["trip"])
     traffic = (
         history.steps.with_columns(commonest=commonest)
+        .filter(pl.col("time") <= history.trips["started"][-1])  # after that, only the ends of trips are seen
         .group_by("slot")
         .agg(
             volume=pl.len() / (pl.col("time") // HOUR).n_unique(),

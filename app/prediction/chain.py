@@ -49,7 +49,8 @@ class Chain:
         """For each state, the mean sum of `way_seconds` over the trips that end with it."""
         visits = self._visits(node)
         total = self._solver.solve(self._matrix(self._probabilities * way_seconds).T @ visits)
-        return np.divide(total, visits, out=np.zeros_like(visits), where=visits > 0)
+        means: Floats = np.divide(total, visits, out=np.zeros_like(visits), where=visits > 0)
+        return means
 
     def routes(self, node: int, count: int) -> list[tuple[int, ...]]:
         """The likeliest ways to finish the trip, each as the numbers of the ways taken."""

@@ -121,7 +121,7 @@ def _earlier_means(vehicle: np.ndarray, rows: Floats) -> tuple[Floats, np.ndarra
 
 
 def _priors(trips: pl.DataFrame, memberships: Floats) -> tuple[dict[str, list[float]], Floats, Floats]:
-    """The classes of all trips, of each toll class, and of each toll class and first node; then the last two by trip."""
+    """The classes of all trips, by toll class, and by toll class and first node; then the last two by trip."""
     wider = np.broadcast_to(memberships.mean(axis=0), memberships.shape)
     priors, by_trip = {"": wider[0].tolist()}, []
     for key in (pl.format("{}\t", "toll_class"), pl.format("{}\t{}", "toll_class", "origin")):

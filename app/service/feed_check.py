@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
 from app.feed.read import KINDS, Batch
-from app.service.views import read_view
+from app.service.views import ReadView, read_view
 from app.settings import Settings
 
 SAMPLES = 5
@@ -35,7 +35,7 @@ def check_topic(settings: Settings, topic: str, mapping: Mapping, limit: int, st
 
 def _summary(batches: Iterable[Batch], limit: int, zone: ZoneInfo) -> dict[str, Any]:
     kinds: Counter[str] = Counter()
-    reads: list[dict[str, Any]] = []
+    reads: list[ReadView] = []
     rejects: list[dict[str, str]] = []
     for batch in batches:
         kinds.update(KINDS[kind] for kind in batch.reads["kind"])

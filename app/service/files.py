@@ -36,6 +36,12 @@ Report = Callable[[Progress], None]
 def import_files(
     runtime: Runtime, paths: Sequence[Path], mapping: Mapping, feed: str | None, report: Report
 ) -> Progress:
+    return import_batches(runtime, _batches(runtime, paths, mapping, IMPORT_BATCH), feed, report)
+
+
+def import_batches(
+    runtime: Runtime, batches: Iterable[Batch], feed: str | None, report: Report = lambda _: None
+) -> Progress:
     """Store history. Redis only forgets what it knew of these trips, and loads them again when they are asked for."""
     ingest = Ingest(runtime)
 
@@ -44,7 +50,7 @@ def import_files(
         live.forget(runtime, receipt.reads)
         return receipt
 
-    return _run(runtime, _batches(runtime, paths, mapping, IMPORT_BATCH), store, report)
+    return _run(runtime, batches, store, report)
 
 
 def replay_files(

@@ -1,15 +1,15 @@
 """Predictions for the trips on the road, for an event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
 
-from app.errors import GantrycastError, NotFound
+from app.errors import GantrycastError, NotFound, Unavailable
 from app.prediction.answer import Options, Prediction
 from app.prediction.predictor import Predictor, TripEnded
 from app.service import live
 from app.service.background import repeating
-from app.service.predict import NoModel, load_predictor
+from app.service.predict import NoModel, load_predictor, refusal
 from app.service.runtime import Runtime
 from app.service.trips import UnknownTrip, find_trip
 from app.store.line_sets import LineReader, LineSets
@@ -84,6 +84,14 @@ class Transit:
             raise AmbiguousVehicle(f"several vehicles with this plate are on the road; ask for {' or '.join(coloured)}")
         return await self._predict(max(moving, key=trips.index) if len(latest) > 1 and moving else trips[-1], options)
 
+    async def for_many(self, trip_ids: list[str], vehicle_ids: list[str], options: Options) -> list[Prediction]:
+        """One that cannot be predicted gets an `error`, and does not fail the others."""
+        await self.current()
+        return await asyncio.gather(
+            *(_or_refusal(self.for_trip(name, options), name, None) for name in trip_ids),
+            *(_or_refusal(self.for_vehicle(name, options), None, name) for name in vehicle_ids),
+        )
+
     @property
     def _strays_after(self) -> int:
         return self.now + DAY if self.now else 1 << 62
@@ -109,6 +117,15 @@ class Transit:
         return text.split("\n") if text else []
 
 
+async def _or_refusal(prediction: Awaitable[Prediction], trip_id: str | None, vehicle_id: str | None) -> Prediction:
+    try:
+        return await prediction
+    except Unavailable:
+        raise
+    except GantrycastError as error:
+        return refusal(trip_id, vehicle_id, error)
+
+
 @asynccontextmanager
 async def open_transit(runtime: Runtime) -> AsyncIterator[Transit]:
     async with aclosing(LineReader(runtime.cache)) as reader:
@@ -116,3 +133,13 @@ async def open_transit(runtime: Runtime) -> AsyncIterator[Transit]:
         await asyncio.to_thread(transit.follow)
         with repeating(transit.follow, FOLLOW_SECONDS):
             yield transit
+
+
+def predict_stored(runtime: Runtime, trip_ids: list[str], vehicle_ids: list[str], options: Options) -> list[Prediction]:
+    """`Transit.for_many`, for a caller without an event loop."""
+
+    async def ask() -> list[Prediction]:
+        async with open_transit(runtime) as transit:
+            return await transit.for_many(trip_ids, vehicle_ids, options)
+
+    return asyncio.run(ask())

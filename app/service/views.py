@@ -1,6 +1,6 @@
 """Reads and trips as users get them."""
 
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -54,9 +54,9 @@ class TripView(TypedDict):
 
 def read_view(row: dict[str, Any], zone: ZoneInfo) -> ReadView:
     """Takes a row of a frame of reads whose time is in microseconds."""
-    view: Any = {name: row[name] for name in ReadView.__annotations__}
+    view = {name: row[name] for name in ReadView.__annotations__}
     view.update(kind=KINDS[row["kind"]], time=iso(row["time"], zone), extra=msgspec.json.decode(row["extra"] or "null"))
-    return ReadView(**view)  # type: ignore[no-any-return]
+    return cast(ReadView, view)
 
 
 def trip_view(row: dict[str, Any], zone: ZoneInfo) -> TripView:

@@ -62,7 +62,8 @@ class LineSets:
         with reaching_redis():
             for at in range(0, len(names), KEYS_AT_ONCE):
                 part = slice(at, at + KEYS_AT_ONCE)
-                arguments = [self.cap, self._seconds, "-" + secrets.token_hex(6)[1:], *lines[part], *proofs[part]]
+                arguments = [str(self.cap), str(self._seconds), "-" + secrets.token_hex(6)[1:], *lines[part]]
+                arguments += proofs[part]
                 reply = self._merge([self.prefix + name for name in names[part]], arguments).decode().split()
                 unsealed |= {names[at + int(i) - 1]: token for i, token in zip(reply[::2], reply[1::2], strict=True)}
         return unsealed

@@ -119,9 +119,9 @@ class Reads:
         run(connection, "CREATE TEMPORARY TABLE IF NOT EXISTS staged (LIKE reads) ON COMMIT DELETE ROWS")
         copy_in(connection, "staged", reads.select("owner", as_time("time"), "point", "kind", "trip_id", *EVIDENCE))
         return [
-            (minute, count)
+            (row[0], row[1])
             for day in reads["day"].unique().sort()
-            for minute, count in run(connection, _MERGE.format(partition=_partition(day)), day=_date(day))
+            for row in run(connection, _MERGE.format(partition=_partition(day)), day=_date(day))
         ]
 
     def _note_unsettled(self, connection: Connection, reads: pl.DataFrame) -> None:

@@ -50,7 +50,8 @@ class Rejects:
     def restate(self, reasons: dict[int, str]) -> None:
         self._database.rows(
             """UPDATE rejects SET reason = new.reason
-               FROM unnest(CAST(:ids AS bigint[]), CAST(:reasons AS text[])) new (id, reason) WHERE rejects.id = new.id""",
+               FROM unnest(CAST(:ids AS bigint[]), CAST(:reasons AS text[])) new (id, reason)
+               WHERE rejects.id = new.id""",
             ids=list(reasons),
             reasons=list(map(_storable, reasons.values())),
         )

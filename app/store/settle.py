@@ -46,7 +46,8 @@ class Settler:
                 connection,
                 """CREATE TEMPORARY TABLE IF NOT EXISTS spans (owner uuid, first timestamptz, last timestamptz)
                        ON COMMIT DELETE ROWS;
-                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_bitmapscan = off""",
+                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+                   SET LOCAL enable_bitmapscan = off""",
             )
             _stage(connection, spans)
             _stage(connection, pl.concat([spans, self._remove_touched(connection)]))
@@ -71,7 +72,8 @@ class Settler:
                     SELECT t.ctid FROM spans s, LATERAL (
                         SELECT ctid, started, last_seen FROM trips WHERE owner = s.owner OFFSET 0
                     ) t WHERE s.owner < '{FIRST_VEHICLE_OWNER}' OR (
-                        micros(t.last_seen) >= micros(s.first) - :silence AND micros(t.started) <= micros(s.last) + :silence
+                        micros(t.last_seen) >= micros(s.first) - :silence
+                        AND micros(t.started) <= micros(s.last) + :silence
                     )
                 )) RETURNING owner, started, last_seen
             )"""

@@ -35,7 +35,7 @@ _IN_TRANSIT = f"""exited IS NULL AND last_seen >= {_at(":now - :silence")} AND (
 
 @dataclass(frozen=True)
 class TripFilter:
-    """Times are microseconds. A trip matches `since` and `until` if it overlaps them; with a gantry, if it passed then."""
+    """A trip matches `since` and `until` if it overlaps them; with a gantry, if it passed that then."""
 
     owner: str | None = None
     started: int | None = None

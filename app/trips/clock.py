@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 WINDOW_MINUTES = 15
 SHARE_OF_READS = 0.05  # of a usual window; strays dated next week stay below it
+SHARE_IN_A_LULL = 0.02  # of a usual window, where traffic has gone on without a break
 SHARE_OF_POINTS = 0.25  # of a usual window; one gantry whose clock is wrong stays below it
 
 
@@ -29,6 +30,6 @@ def event_now(
     wide = spread >= max(SHARE_OF_POINTS * usual_spread, 1 + (usual_spread > 4))
     substantial = np.flatnonzero(wide & (volume >= max(SHARE_OF_READS * usual_volume, min(usual_volume, 3))))
     at = int(substantial[-1]) if len(substantial) else int(volume.argmax())
-    while at + 1 < ends[at] and wide[at + 1]:
+    while at + 1 < ends[at] and wide[at + 1] and volume[at + 1] >= SHARE_IN_A_LULL * usual_volume:
         at += 1
     return int(latest[at])

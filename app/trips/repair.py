@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.feed.read import GANTRY
+from app.feed.read import EXIT, GANTRY
 from app.network.network import Network
 from app.network.paths import Paths
-from app.trips.trip import MINUTE, Trip
+from app.trips.trip import HOUR, MINUTE, Trip
 
 # Costs are minus the logs of rough chances, on the scale of `Paths.likeliest`.
 JUMP_COST = 30.0  # two reads that no road joins
 OPPOSITE_COST = 3.0
 SWAP_COST = 4.0
 LOOK_BACK = 4  # how many places a read can be out of order
+STRAY_AFTER = 6 * HOUR  # a read this long after the exit, or after the rest of the trip, is no passage
 
 
 class Driven(NamedTuple):
@@ -64,7 +65,10 @@ class Repair:
         else:
             return Driven(nodes, times)
         kept, kept_times = nodes[:1], times[:1]
+        ended = times[-1] if self._network.kinds[nodes[-1]] == EXIT else max(times)
         for node, time in zip(nodes[1:], times[1:], strict=True):
+            if time > ended + STRAY_AFTER:
+                continue
             if node in onward[kept[-1]]:
                 kept.append(node)
                 kept_times.append(time)
@@ -76,6 +80,8 @@ class Repair:
     def _is_repeat(self, kept: list[int], times: list[int], node: int, time: int) -> bool:
         """A second read of one passage, by either carriageway's gantry. A lap of a ring is none."""
         if node == kept[-1] or (self._network.opposites.get(node) == kept[-1] and time - times[-1] <= MINUTE):
+            return True
+        if time - times[-1] > STRAY_AFTER and (node in kept or self._network.opposites.get(node) in kept):
             return True
         return node in kept[-LOOK_BACK:] and self._cost(kept[-1], node, times[-1], time) >= 3 * SWAP_COST
 
@@ -108,7 +114,7 @@ class Repair:
         return min(found[0], JUMP_COST) if found else JUMP_COST
 
     def _fill(self, kept: list[int], kept_times: list[int]) -> Driven:
-        nodes, times, inferred = kept[:1], kept_times[:1], set()
+        nodes, times, inferred = kept[:1], kept_times[:1], set[int]()
         for (a, b), (left, arrived) in zip(pairwise(kept), pairwise(kept_times), strict=True):
             if b not in self._onward[a] and (found := self._paths.likeliest(a, b, left, arrived)):
                 path = found[1]

@@ -3,6 +3,8 @@
 Sets merge in any order and any number of times. Copies of a read sort by the rule of `identity.EVIDENCE`.
 """
 
+from itertools import pairwise
+
 import polars as pl
 
 from app.feed.read import ENTRY, GANTRY
@@ -45,7 +47,7 @@ def trips_from_lines(lines: list[str], trip_id: str | None, owner: str, silence:
         return [_trip(trip_id, reads)]
     cuts = [
         at
-        for at, (before, read) in enumerate(zip(reads, reads[1:], strict=False), 1)
+        for at, (before, read) in enumerate(pairwise(reads), 1)
         if begins_trip(int(read[1]), int(before[1]), int(read[0]) - int(before[0]), silence)
     ]
     parts = [reads[first:end] for first, end in zip([0, *cuts], [*cuts, len(reads)], strict=True)]

@@ -32,10 +32,10 @@ class Trip(NamedTuple):
 
 TRIP_SCHEMA = pl.Schema(
     {
-        **dict.fromkeys(("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "entry_id"), pl.String),
-        "entered": pl.Int64,
-        "exit_id": pl.String,
-        **dict.fromkeys(("exited", "started", "last_seen"), pl.Int64),
+        **dict.fromkeys(("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "entry_id"), pl.String()),
+        "entered": pl.Int64(),
+        "exit_id": pl.String(),
+        **dict.fromkeys(("exited", "started", "last_seen"), pl.Int64()),
         "gantries": pl.List(pl.String),
         "times": pl.List(pl.Int64),
     }

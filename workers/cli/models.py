@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.errors import BadInput
+from app.errors import BadInput, GantrycastError
 from app.prediction.answer import MAX_STEPS, MAX_TOP, ModelName, Options, Prediction
 from workers.cli.common import DateOrder, Days, Encoding, Feed, Json, Sheet, adjusted, get_settings, opened
 from workers.cli.output import print_json, print_object, print_rows, progress, say
@@ -91,15 +91,12 @@ def _from_files(runtime: "Runtime", files: list[Path], mapping: "Mapping", optio
 
 
 def _live(runtime: "Runtime", trip: str | None, vehicle: str | None, options: Options) -> Prediction:
-    import asyncio
+    from app.service.transit import predict_stored
 
-    from app.service.transit import open_transit
-
-    async def ask() -> Prediction:
-        async with open_transit(runtime) as transit:
-            return await (transit.for_trip(trip, options) if trip else transit.for_vehicle(vehicle or "", options))
-
-    return asyncio.run(ask())
+    [answer] = predict_stored(runtime, [trip] if trip else [], [vehicle] if vehicle else [], options)
+    if "error" in answer:
+        raise GantrycastError(answer["error"]["message"])
+    return answer
 
 
 def prediction_row(answer: Prediction) -> dict[str, Any]:
