@@ -14,7 +14,7 @@ from typing import TypeVar
 from app.errors import Unavailable
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
-from app.service.ingest import Ingest, Receipt
+from app.service.ingest import Counts, Ingest, Receipt
 from app.settings import Settings
 from app.store.kafka import GroupMember, Messages, Offsets
 
@@ -42,7 +42,8 @@ def consume(
                 member.commit(pipeline.finished())
                 commit_due = time.monotonic() + COMMIT_GAP_SECONDS
         member.commit(pipeline.drain())
-    log.info("Stopped: %d stored, %d duplicates, %d rejected", pipeline.stored, pipeline.duplicates, pipeline.rejected)
+    counts = pipeline.counts
+    log.info("Stopped: %d stored, %d duplicates, %d rejected", counts.stored, counts.duplicates, counts.rejected)
 
 
 class Inbox:
@@ -90,7 +91,7 @@ class Pipeline:
 
     def __init__(self, ingest: Ingest, parsers: dict[str, Parser]) -> None:
         self.inbox = Inbox()
-        self.stored = self.duplicates = self.rejected = 0
+        self.counts = Counts()
         self._ingest = ingest
         self._parsers = parsers
         self._finished: deque[Offsets] = deque()
@@ -145,9 +146,7 @@ class Pipeline:
         self._persist(partial(self._ingest.publish, receipt))
         last = dict(zip(messages.partitions, messages.offsets, strict=True))
         self._finished.append({(messages.topic, partition): offset + 1 for partition, offset in last.items()})
-        self.stored += receipt.stored
-        self.duplicates += receipt.duplicates
-        self.rejected += receipt.rejected
+        self.counts.add(receipt)
 
     def _persist(self, step: Callable[[], T]) -> T:
         """Repeat a step for as long as its server is down, or until we are closing."""

@@ -1,15 +1,20 @@
 """kafka-python clients made from the settings, with each way of failing turned into one line."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
 from logging.handlers import BufferingHandler
-from typing import Any
+from typing import Any, TypeVar
 
 from kafka import KafkaConsumer, KafkaProducer, errors
+from kafka.net.compat import KafkaNetClient
 
 from app.errors import BadInput, GantrycastError, Unavailable
 from app.settings import Settings
+
+T = TypeVar("T")
 
 CLOSE_TIMEOUT_MS = 2000
 SHARED_DEFAULTS = {
@@ -66,14 +71,21 @@ client_log.setLevel(logging.WARNING)  # at DEBUG it prints whole messages, plate
 def open_consumer(settings: Settings, group: str | None) -> KafkaConsumer:
     """A connected consumer that never commits or picks a position by itself. The caller closes it."""
     config = _config(settings, KafkaConsumer, CONSUMER_DEFAULTS)
-    with _connecting(settings):
-        consumer = KafkaConsumer(**config, group_id=group, enable_auto_commit=False, auto_offset_reset="none")
-        try:
-            consumer.bootstrap(config["bootstrap_timeout_ms"])
-        except BaseException:
-            consumer.close(timeout_ms=0)
-            raise
+    with _connecting(settings), ExitStack() as on_failure:
+
+        def network(**options: Any) -> KafkaNetClient:
+            """A consumer that fails to connect would leave this, and its thread, behind."""
+            return on_failure.enter_context(closing(KafkaNetClient(**options)))
+
+        fixed = {"group_id": group, "enable_auto_commit": False, "auto_offset_reset": "none", "kafka_client": network}
+        consumer = _within(config["bootstrap_timeout_ms"], lambda: KafkaConsumer(**config | fixed))
+        list_topics(consumer)  # proves that the addresses which the brokers advertise work too
+        on_failure.pop_all()
     return consumer
+
+
+def list_topics(consumer: KafkaConsumer) -> set[str]:
+    return set(_within(consumer.config["bootstrap_timeout_ms"], consumer.topics))
 
 
 def open_producer(settings: Settings) -> KafkaProducer:
@@ -139,3 +151,20 @@ def _connecting(settings: Settings) -> Iterator[None]:
     finally:
         client_log.propagate = True
         client_log.removeHandler(attempts)
+
+
+def _within(timeout_ms: float, call: Callable[[], T]) -> T:
+    """For calls in which the client would wait for ever for a silent broker."""
+    answer: Future[T] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(call())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    try:
+        return answer.result(timeout_ms / 1000)
+    except TimeoutError:
+        raise errors.KafkaTimeoutError("no broker answered") from None

@@ -11,7 +11,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 
 from app.errors import BadInput, Unavailable
 from app.settings import Settings
-from app.store.kafka.clients import CLOSE_TIMEOUT_MS, REFUSALS, explain, open_consumer
+from app.store.kafka.clients import CLOSE_TIMEOUT_MS, REFUSALS, explain, list_topics, open_consumer
 from app.store.kafka.messages import Messages
 from app.store.kafka.start import starting_offsets, starting_time
 
@@ -93,7 +93,7 @@ class GroupMember:
         consumer, rebalance = open_consumer(self._settings, self._settings.kafka_group), _Rebalance()
         try:
             consumer.subscribe(self._topics, listener=rebalance)
-            missing = set(self._topics) - consumer.topics()
+            missing = set(self._topics) - list_topics(consumer)
         except (ValueError, errors.KafkaError) as error:
             consumer.close(timeout_ms=0)
             raise (explain(error) if isinstance(error, errors.KafkaError) else BadInput(str(error))) from error

@@ -8,7 +8,7 @@ from kafka import KafkaConsumer, TopicPartition, errors
 
 from app.errors import NotFound
 from app.settings import Settings
-from app.store.kafka.clients import CLOSE_TIMEOUT_MS, explain, open_consumer, open_producer
+from app.store.kafka.clients import CLOSE_TIMEOUT_MS, explain, list_topics, open_consumer, open_producer
 from app.store.kafka.messages import Messages
 from app.store.kafka.start import LOOKUP_TIMEOUT_MS, starting_offsets, starting_time
 
@@ -40,7 +40,7 @@ def peek(settings: Settings, topic: str, limit: int, start: datetime | None = No
 
 
 def _partitions(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
-    topics = sorted(consumer.topics())  # asking for one topic by name may create it
+    topics = sorted(list_topics(consumer))  # asking for one topic by name may create it
     if topic not in topics:
         listed = ", ".join(topics[:10]) + (", ..." if len(topics) > 10 else "")
         raise NotFound(f"Kafka has no topic {topic} that we may read (it has: {listed or 'none'})")

@@ -1,0 +1,195 @@
+"""The commit order, on a real group, with Postgres and Redis stood in for by steps that fail on demand."""
+
+import json
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
+
+from app.errors import Unavailable
+from app.service.ingest import Receipt
+from app.settings import Settings
+from app.store.kafka import produce
+from tests.waiting import eventually
+from workers import consumer
+
+
+class Step:
+    def __init__(self) -> None:
+        self.error: Exception | None = None
+        self.failures = 0
+        self.batches: list[list[str]] = []
+
+    def run(self, reads) -> None:
+        if self.error is not None:
+            self.failures += 1
+            raise self.error
+        self.batches.append(reads["trip_id"].to_list())
+
+    @property
+    def trips(self) -> list[str]:
+        return sorted(trip for batch in self.batches for trip in batch)
+
+
+class Steps:
+    def __init__(self) -> None:
+        self.postgres, self.redis = Step(), Step()
+
+    def store(self, batch, feed) -> Receipt:
+        self.postgres.run(batch.reads)
+        return Receipt(stored=len(batch.reads), reads=batch.reads)
+
+    def publish(self, receipt) -> None:
+        self.redis.run(receipt.reads)
+
+
+class Feed:
+    """A topic and a group of its own."""
+
+    def __init__(self, broker) -> None:
+        self.broker, self.settings, self.topic = broker, broker.configure(Settings()), broker.new_topic()
+        self.sent: list[str] = []
+
+    def send(self, count: int) -> list[str]:
+        trips = [f"T{number:06}" for number in range(len(self.sent), len(self.sent) + count)]
+        reads = [{"trip_id": trip, "point_id": "G1", "time": "2024-05-06T08:00:00"} for trip in trips]
+        produce(self.settings, [(self.topic, read["trip_id"].encode(), json.dumps(read).encode()) for read in reads])
+        self.sent += trips
+        return trips
+
+    def committed(self) -> int:
+        return sum(self.broker.committed(self.settings.kafka_group, self.topic).values())
+
+    @contextmanager
+    def consumed_by(self, steps: Steps, start: datetime | None = None) -> Iterator[Future]:
+        stop = threading.Event()
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(consumer.consume, self.settings, steps, [self.topic], stop, start)
+            try:
+                yield running
+            finally:
+                stop.set()
+        running.result()
+
+
+@pytest.fixture
+def feed(broker) -> Feed:
+    return Feed(broker)
+
+
+@pytest.fixture
+def steps() -> Steps:
+    return Steps()
+
+
+def test_a_new_group_starts_at_the_oldest_record_and_a_restart_goes_on_where_it_stopped(feed, steps):
+    first = feed.send(100)
+    with feed.consumed_by(steps):
+        eventually(lambda: steps.postgres.trips == first)
+    assert steps.redis.trips == first
+    assert feed.committed() == 100
+    feed.send(50)
+    with feed.consumed_by(steps):
+        eventually(lambda: len(steps.redis.trips) >= 150)
+    assert steps.redis.trips == feed.sent
+
+
+@pytest.mark.parametrize("server", ["postgres", "redis"])
+def test_offsets_wait_for_a_server_that_is_down_and_a_backlog_comes_in_bounded_batches(
+    feed, steps, server, monkeypatch
+):
+    monkeypatch.setattr(consumer, "BATCH_RECORDS", 200)
+    step = getattr(steps, server)
+    step.error = Unavailable("down")
+    feed.send(2000)
+    with feed.consumed_by(steps):
+        eventually(lambda: step.failures >= 4)
+        assert feed.committed() == 0
+        step.error = None
+        eventually(lambda: feed.committed() == 2000)
+    assert steps.postgres.trips == steps.redis.trips == feed.sent
+    assert max(map(len, steps.postgres.batches)) == 200
+
+
+@pytest.mark.parametrize("server", ["postgres", "redis"])
+def test_stopping_during_an_outage_leaves_the_records_to_the_next_consumer(feed, steps, server):
+    step = getattr(steps, server)
+    step.error = Unavailable("down")
+    feed.send(10)
+    with feed.consumed_by(steps):
+        eventually(lambda: step.failures)
+    assert feed.committed() == 0
+
+
+@pytest.mark.parametrize("server", ["postgres", "redis"])
+def test_any_other_failure_ends_the_consumer_without_a_commit(feed, steps, server):
+    getattr(steps, server).error = ZeroDivisionError()
+    feed.send(10)
+    with pytest.raises(ZeroDivisionError), feed.consumed_by(steps) as running:
+        eventually(running.done)
+    assert feed.committed() == 0
+
+
+def test_a_failed_commit_is_made_good_without_new_records(feed, steps, monkeypatch):
+    commit, failures = KafkaConsumer.commit, [errors.CommitFailedError(), errors.KafkaTimeoutError()]
+
+    def flaky(*arguments):
+        if failures:
+            raise failures.pop()
+        commit(*arguments)
+
+    monkeypatch.setattr(KafkaConsumer, "commit", flaky)
+    feed.send(10)
+    with feed.consumed_by(steps):
+        eventually(lambda: feed.committed() == 10)
+    assert steps.redis.trips == feed.sent
+
+
+def test_a_member_that_is_waiting_for_postgres_still_hands_over_partitions(feed, steps, monkeypatch):
+    monkeypatch.setattr(consumer, "BATCH_RECORDS", 20)
+    steps.postgres.error = Unavailable("down")
+    newcomer = Steps()
+    feed.send(400)
+    with feed.consumed_by(steps):
+        eventually(lambda: steps.postgres.failures)
+        with feed.consumed_by(newcomer):
+            eventually(lambda: newcomer.redis.trips)
+            steps.postgres.error = None
+            eventually(lambda: feed.committed() == 400)
+    assert set(steps.redis.trips + newcomer.redis.trips) == set(feed.sent)
+
+
+def test_an_offset_that_kafka_no_longer_has_is_logged_and_reading_goes_on(feed, steps, caplog):
+    feed.send(40)
+    with feed.broker.consumer(group_id=feed.settings.kafka_group) as earlier:
+        earlier.commit({TopicPartition(feed.topic, 0): OffsetAndMetadata(10**6, "", -1)})
+    with feed.consumed_by(steps):
+        eventually(lambda: steps.redis.trips == feed.sent)
+    assert "no longer has our place" in caplog.text
+
+
+def test_the_consumer_recovers_by_itself_from_an_outage_of_kafka(mock_cluster, steps, caplog):
+    feed = Feed(mock_cluster.broker)
+    feed.send(10)
+    with feed.consumed_by(steps):
+        eventually(lambda: steps.redis.trips == feed.sent)
+        with mock_cluster.outage():
+            eventually(lambda: "Connection failed" in caplog.text)
+        feed.send(10)
+        eventually(lambda: feed.committed() == 20)
+    assert set(steps.redis.trips) == set(feed.sent)
+
+
+def test_a_starting_time_skips_older_records_only_where_the_group_has_no_offset(mock_cluster, steps):
+    feed = Feed(mock_cluster.broker)
+    feed.send(40)
+    with feed.consumed_by(steps, start=datetime.now(UTC)):
+        eventually(lambda: feed.committed() == 40)
+    later = feed.send(40)
+    with feed.consumed_by(steps, start=datetime.now(UTC)):
+        eventually(lambda: feed.committed() == 80)
+    assert steps.redis.trips == later
