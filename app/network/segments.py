@@ -11,6 +11,7 @@ from app.network.outages import Silences
 
 COMMON = 0.01  # of the traffic at its quieter end: a pair this common needs no regular travel time
 RARE = 0.001
+MISREAD = 0.02  # of the traffic at its busier end: no more than this comes from false reads
 UNUSUAL = 0.1  # of a node's traffic
 MAX_HOPS = 6  # of a path that explains a pair as a skip
 SAME_TIME = (0.7, 1.4)  # a skip takes about as long as the path that it skips
@@ -72,7 +73,7 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
     pairs = {}
     for a, b, trips, odd_company, median, fast, slow, low, high in table.iter_rows():
         regular = trips >= 5 and low > 10 and high < 1.6 * low
-        if odd_company > 0.5 and trips < UNUSUAL * max(passes[a], passes[b]):
+        if odd_company > 0.5 and trips < MISREAD * max(passes[a], passes[b]):
             continue
         if trips >= (RARE if regular else COMMON) * min(passes[a], passes[b]):
             pairs[a, b] = Pair(Segment(a, b, trips, median, fast, slow), regular)
@@ -80,7 +81,7 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
 
 
 def _with_company(steps: pl.DataFrame, passes: list[int]) -> pl.DataFrame:
-    """Add `odd_company`: the step before or after is unusual, and about as rare. One false read makes two such steps."""
+    """Add `odd_company`: the step before or after is unusual and about as rare, as around a false read."""
     at = pl.lit(pl.Series([*passes, 1]))  # the last is for NOWHERE
     count = pl.col("count")
     before, after = (

@@ -40,6 +40,6 @@ def repeating(work: Callable[[], None], seconds: float) -> Iterator[None]:
         thread.join()
 
 
-def settling(runtime: Runtime) -> AbstractContextManager[None]:
+def settling(runtime: Runtime, seconds: float = SETTLE_SECONDS) -> AbstractContextManager[None]:
     """Keep the trips table close behind the reads, so that whoever needs it has little left to settle."""
-    return repeating(runtime.settler.settle, SETTLE_SECONDS)
+    return repeating(runtime.settler.settle, seconds)

@@ -99,7 +99,7 @@ def _run(runtime: Runtime, batches: Iterable[Batch], store: Callable[[Batch], Co
             progress.add(storing.popleft().result())
             report(progress)
 
-    with settling(runtime), ThreadPoolExecutor(WRITERS) as pool:
+    with settling(runtime, 0.1), ThreadPoolExecutor(WRITERS) as pool:
         for batch in batches:
             progress.first_reject = progress.first_reject or next(iter(batch.rejects), None)
             progress.any_read |= not batch.reads.is_empty()

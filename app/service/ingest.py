@@ -45,7 +45,11 @@ class Ingest:
             if replaces:
                 runtime.rejects.remove(connection, replaces)
             rejected = runtime.rejects.insert(connection, batch.rejects, feed)
-            stored = runtime.reads.insert(connection, reads, records, rejected)
+            changed = runtime.reads.write(connection, reads)
+            stored = int(changed["reads"].sum())
+            if len(changed):
+                runtime.settler.note(connection, reads, all_new=stored == len(reads))
+            runtime.reads.count(connection, reads, changed, duplicates=records - stored - rejected)
         return Receipt(stored, records - stored - rejected, rejected, reads)
 
     def publish(self, receipt: Receipt) -> None:

@@ -18,11 +18,9 @@ _OWNER, _PLATE = pl.col("owner"), plates(pl.col("vehicle_id"))
 def publish(runtime: Runtime, reads: pl.DataFrame) -> None:
     """Add reads that Postgres has committed. A plate that is not whole is left for its first reader to load."""
     reads = reads.filter(FORMS_TRIPS)
-    states = _sets(reads, _OWNER, LINE, MAX_READS)
-    if tokens := runtime.live_trips.merge(list(states), list(states.values())):
+    if tokens := runtime.live_trips.merge(_sets(reads, _OWNER, LINE, MAX_READS)):
         _seal(runtime.live_trips, tokens, _stored_states(runtime, list(tokens)))
-    sightings = _sets(reads.drop_nulls("vehicle_id"), _PLATE, SIGHTING, MAX_SIGHTINGS)
-    runtime.live_plates.merge(list(sightings), list(sightings.values()))
+    runtime.live_plates.merge(_sets(reads.drop_nulls("vehicle_id"), _PLATE, SIGHTING, MAX_SIGHTINGS))
 
 
 def forget(runtime: Runtime, reads: pl.DataFrame) -> None:
@@ -47,7 +45,7 @@ def _load(sets: LineSets, names: list[str], stored: Callable[[], dict[str, str]]
     """Postgres answers, whether or not Redis is there to remember it."""
     tokens: dict[str, str] = {}
     with suppress(Unavailable):
-        tokens = sets.merge(names, [""] * len(names))
+        tokens = sets.merge(dict.fromkeys(names, ""))
     lines = stored()
     with suppress(Unavailable):
         _seal(sets, tokens, lines)
@@ -55,7 +53,7 @@ def _load(sets: LineSets, names: list[str], stored: Callable[[], dict[str, str]]
 
 
 def _seal(sets: LineSets, tokens: dict[str, str], lines: dict[str, str]) -> None:
-    sets.merge(list(tokens), [lines.get(name, "") for name in tokens], list(tokens.values()))
+    sets.merge({name: lines.get(name, "") for name in tokens}, tokens)
 
 
 def _stored_states(runtime: Runtime, owners: list[str]) -> dict[str, str]:

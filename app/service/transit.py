@@ -62,9 +62,8 @@ class Transit:
     async def for_vehicle(self, vehicle_id: str, options: Options) -> Prediction:
         """For the trip on which the vehicle was last seen. A plate without its colour stands for all colours."""
         wanted = plate(vehicle_id)
-        lines = (
-            await self._lines(self._runtime.live_plates, wanted, live.load_plates) if vehicle_id.isprintable() else []
-        )
+        is_text = wanted and wanted.isprintable()
+        lines = await self._lines(self._runtime.live_plates, wanted, live.load_plates) if is_text else []
         sightings = dict.fromkeys(tuple(line.split("\t")[1:]) for line in sorted(lines, reverse=True))
         asked = [
             self._trips(owner(BY_TRIP, trip_id) if trip_id else owner(BY_VEHICLE, vehicle), trip_id or None)

@@ -135,15 +135,15 @@ def copy_in(connection: Connection, table: str, frame: pl.DataFrame) -> None:
 
 
 def frame_of(
-    connection: Connection, columns: dict[str, tuple[str, Any]], rest: str, before: str = "", **parameters: object
+    connection: Connection, columns: dict[str, tuple[str, Any]], rest: str, **parameters: object
 ) -> pl.DataFrame:
-    """`before SELECT columns rest`, where each column is named with its SQL and its type.
+    """`SELECT columns rest`, where each column is named with its SQL and its type.
 
     The rows travel as one value: psycopg2 takes the interpreter lock again for each row of a COPY, which crawls
     beside a busy thread. Stored text holds no tabs or line ends.
     """
     line = "concat(" + ", E'\\t', ".join(sql for sql, _ in columns.values()) + ")"
-    lines = run(connection, f"{before} SELECT string_agg({line}, E'\\n') {rest}", **parameters).scalar()
+    lines = run(connection, f"SELECT string_agg({line}, E'\\n') {rest}", **parameters).scalar()
     return read_lines(lines or "", {name: dtype for name, (_, dtype) in columns.items()})
 
 

@@ -17,29 +17,39 @@ KEYS_AT_ONCE = 500  # a script blocks Redis while it runs: this many take a few 
 
 _SEAL = "local seal = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)'):sub(1, 12)"
 
-# ARGV: cap, seconds to live, a new token, the lines of each key, and then the proof of each key, if there is any.
+# Names and lines come joined in single arguments, which the client packs many times faster than separate ones.
+# ARGV: the keys' prefix, cap, seconds to live, a new token, and records of a name, a proof and lines.
 _MERGE = f"""{_SEAL}
-local cap, seconds, token, unsealed = tonumber(ARGV[1]), ARGV[2], ARGV[3], {{}}
-local olds = redis.call('MGET', unpack(KEYS))
-for i, key in ipairs(KEYS) do
-    local old = olds[i] or (token .. '\\n')
-    local header, body = old:sub(1, 12), old:sub(13)
-    for line in ARGV[3 + i]:gmatch('[^\\n]+') do
-        if not body:find('\\n' .. line .. '\\n', 1, true) then body = body .. line .. '\\n' end
+local prefix, cap, seconds, fresh, unsealed = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4] .. '\\n', {{}}
+for name, proof, added in ARGV[5]:gmatch('([^\\n]+)\\n([^\\n]*)([^\\r]*)\\r') do
+    local key = prefix .. name
+    local old = redis.call('GET', key)
+    local value = old or fresh
+    for line in added:gmatch('\\n[^\\n]+') do
+        if not value:find(line .. '\\n', 13, true) then value = value .. line:sub(2) .. '\\n' end
     end
-    if #body > #old - 12 and #body > 8 * cap then
+    local header = value:sub(1, 12)
+    if value ~= old and #value > 8 * cap then
         local lines = {{}}
-        for line in body:gmatch('[^\\n]+') do lines[#lines + 1] = line end
+        for line in value:sub(14):gmatch('[^\\n]+') do lines[#lines + 1] = line end
         if #lines > cap then
             table.sort(lines)
-            body = '\\n' .. lines[1] .. '\\n' .. table.concat(lines, '\\n', #lines - cap + 2) .. '\\n'
+            value = header .. '\\n' .. lines[1] .. '\\n' .. table.concat(lines, '\\n', #lines - cap + 2) .. '\\n'
         end
     end
-    if header == ARGV[3 + #KEYS + i] then header = seal end
-    if header ~= seal then unsealed[#unsealed + 1] = i .. ' ' .. header end
-    redis.call('SET', key, header .. body, 'EX', seconds)
+    if header == proof then
+        value = seal .. value:sub(13)
+    elseif header ~= seal then
+        unsealed[#unsealed + 1] = header .. name
+    end
+    if value ~= old then redis.call('SET', key, value, 'EX', seconds) end
 end
-return table.concat(unsealed, ' ')
+return table.concat(unsealed, '\\n')
+"""
+
+_FORGET = """
+if redis.call('DBSIZE') == 0 then return end
+for name in ARGV[2]:gmatch('[^\\n]+') do redis.call('UNLINK', ARGV[1] .. name) end
 """
 
 _READ = f"""{_SEAL}
@@ -50,28 +60,32 @@ return values
 
 
 class LineSets:
-    """Past the cap a set keeps its least line and its greatest ones, so writes are idempotent and commute."""
+    """Past the cap a set keeps its least line and its greatest ones, so writes are idempotent and commute.
+
+    Names and lines hold no line ends.
+    """
 
     def __init__(self, cache: Cache, name: str, cap: int, seconds: int) -> None:
-        self.prefix, self.cap = f"{cache.prefix}{name}:", cap
-        self._client, self._seconds, self._merge = cache.client, seconds, cache.client.register_script(_MERGE)
+        self.prefix = f"{cache.prefix}{name}:"
+        self._settings = (self.prefix, str(cap), str(seconds))
+        self._merge, self._forget = map(cache.client.register_script, (_MERGE, _FORGET))
 
-    def merge(self, names: Sequence[str], lines: Sequence[str], proofs: Sequence[str] = ()) -> dict[str, str]:
-        """Add newline-separated lines to distinct sets. Returns the token of each set that is not sealed."""
-        unsealed: dict[str, str] = {}
+    def merge(self, lines: dict[str, str], proofs: dict[str, str] | None = None) -> dict[str, str]:
+        """Add newline-separated lines to each named set. Returns the token of each set that is not sealed."""
+        proof = (proofs or {}).get
+        records = [f"{name}\n{proof(name, '')}\n{added}\r" for name, added in lines.items()]
+        unsealed: list[str] = []
         with reaching_redis():
-            for at in range(0, len(names), KEYS_AT_ONCE):
-                part = slice(at, at + KEYS_AT_ONCE)
-                arguments = [str(self.cap), str(self._seconds), "-" + secrets.token_hex(6)[1:], *lines[part]]
-                arguments += proofs[part]
-                reply = self._merge([self.prefix + name for name in names[part]], arguments).decode().split()
-                unsealed |= {names[at + int(i) - 1]: token for i, token in zip(reply[::2], reply[1::2], strict=True)}
-        return unsealed
+            for at in range(0, len(records), KEYS_AT_ONCE):
+                token = "-" + secrets.token_hex(6)[1:]
+                reply = self._merge([], [*self._settings, token, "".join(records[at : at + KEYS_AT_ONCE])])
+                unsealed += reply.decode().split("\n") if reply else []
+        return {line[12:]: line[:12] for line in unsealed}
 
     def forget(self, names: Sequence[str]) -> None:
         with reaching_redis():
-            for at in range(0, len(names), 4 * KEYS_AT_ONCE):
-                self._client.unlink(*(self.prefix + name for name in names[at : at + 4 * KEYS_AT_ONCE]))
+            for at in range(0, len(names), 8 * KEYS_AT_ONCE):
+                self._forget([], [self.prefix, "\n".join(names[at : at + 8 * KEYS_AT_ONCE])])
 
 
 class LineReader:

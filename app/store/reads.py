@@ -1,18 +1,20 @@
-"""The reads table, and the tallies and notes that commit with each batch."""
+"""The reads table, and the tallies that commit with each batch."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
 import polars as pl
+from psycopg2.errors import UniqueViolation
 from sqlalchemy import Connection
 
 from app.store.database import Database, Lock, as_time, copy_in, frame_of, run
 from app.store.points import Points
-from app.trips.assemble import FORMS_TRIPS
 from app.trips.identity import EVIDENCE
 from app.trips.trip import DAY, MINUTE
 
+PLAIN_COPY_FROM = 2000  # reads in a batch
 TRAFFIC_MINUTES = 14 * 24 * 60  # how much traffic "now" is judged by
 
 READ_COLUMNS: dict[str, tuple[str, Any]] = {
@@ -22,7 +24,6 @@ READ_COLUMNS: dict[str, tuple[str, Any]] = {
     "point_id": ("r.point", pl.Int32),
     **{name: (f"r.{name}", pl.String) for name in ("trip_id", *EVIDENCE)},
 }
-SPAN_SCHEMA = {"owner": pl.String, "first": pl.Int64, "last": pl.Int64, "trip_id": pl.String, "vehicle_id": pl.String}
 
 
 def _rank(table: str) -> str:
@@ -37,7 +38,7 @@ _MERGE = f"""
         SET {", ".join(f"{name} = excluded.{name}" for name in EVIDENCE)} WHERE {_rank("excluded")} > {_rank("old")}
         RETURNING date_trunc('minute', time) AS minute, xmax = 0 AS new
     )
-    SELECT micros(minute) / {MINUTE}, count(*) FILTER (WHERE new) FROM merged GROUP BY minute
+    SELECT micros(minute) / {MINUTE} AS minute, count(*) FILTER (WHERE new) AS new FROM merged GROUP BY merged.minute
 """
 
 
@@ -45,32 +46,46 @@ class Reads:
     def __init__(self, database: Database, points: Points) -> None:
         self._database, self._points = database, points
         self._partitions: set[int] = set()
+        self._all_new_batches = 0  # in a row; set back by a duplicate
 
     def prepare(self, reads: pl.DataFrame) -> pl.DataFrame:
-        """Number the points and make the partitions, before the batch's own transaction begins."""
+        """Number the points and make the partitions, before the batch's own transaction begins.
+
+        The reads come distinct and sorted, and are written in one order by all, so that writers do not deadlock.
+        """
         reads = reads.with_columns(point=self._points.ids(reads["point_id"]).fill_null(0), day=pl.col("time") // DAY)
         for day in sorted(set(reads["day"].unique()) - self._partitions):
             self._make_partition(day)
-        return reads
+        return reads.sort("day", maintain_order=True)
 
-    def insert(self, connection: Connection, reads: pl.DataFrame, records: int, new_rejects: int) -> int:
-        """Store prepared, distinct reads and say how many were new. The batch's other records count as duplicates.
+    def write(self, connection: Connection, reads: pl.DataFrame) -> pl.DataFrame:
+        """Store prepared reads. Returns each `minute` in which one was stored or bettered, with its new `reads`.
 
-        Reads come sorted, and the rows that all batches share are written last, so that writers do not deadlock.
+        A plain COPY is twice as fast as a merge but fails on any read that is there already, so it is tried only on
+        large batches, and only while the last ones were all new.
         """
-        changed = self._merge(connection, reads) if len(reads) else []
-        stored = sum(count for _, count in changed)
-        if changed:
-            self._note_unsettled(connection, reads.filter(FORMS_TRIPS))
+        rows = reads.select("owner", as_time("time"), "point", "kind", "trip_id", *EVIDENCE)
+        if len(reads) >= PLAIN_COPY_FROM and self._all_new_batches >= 0:
+            with suppress(UniqueViolation), connection.begin_nested():
+                copy_in(connection, "reads", rows)
+                return reads.group_by(minute=pl.col("time") // MINUTE).agg(reads=pl.len())
+        run(connection, "CREATE TEMPORARY TABLE IF NOT EXISTS staged (LIKE reads) ON COMMIT DELETE ROWS")
+        copy_in(connection, "staged", rows)
+        minutes = [
+            tuple(row)
+            for day in reads["day"].unique(maintain_order=True)
+            for row in run(connection, _MERGE.format(partition=_partition(day)), day=_date(day))
+        ]
+        changed = pl.DataFrame(minutes, {"minute": pl.Int64, "reads": pl.Int64}, orient="row")
+        self._all_new_batches = self._all_new_batches + 1 if changed["reads"].sum() == len(reads) else -2
+        return changed
+
+    def count(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame, duplicates: int) -> None:
+        """All batches share these rows, so they are written last, and in one order."""
+        if len(changed):
             self._count_traffic(connection, reads, changed)
-        duplicates = records - stored - new_rejects
-        run(
-            connection,
-            "UPDATE tally SET reads = reads + :new, duplicates = duplicates + :old",
-            new=stored,
-            old=duplicates,
-        )
-        return stored
+        sql = "UPDATE tally SET reads = reads + :new, duplicates = duplicates + :duplicates"
+        run(connection, sql, new=changed["reads"].sum(), duplicates=duplicates)
 
     def of_owners(self, owners: list[str]) -> pl.DataFrame:
         """The reads of each owner's latest trips, settled or not. Only the days that can hold them are searched."""
@@ -93,7 +108,7 @@ class Reads:
 
     def between(self, owners: list[str], first: int, last: int) -> pl.DataFrame:
         rest = """FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[]))
-                  AND time BETWEEN to_timestamp(:first / 1e6) AND to_timestamp(:last / 1e6)"""
+                  AND time BETWEEN at_micros(:first) AND at_micros(:last)"""
         with self._database.transaction() as connection:
             found = frame_of(connection, READ_COLUMNS, rest, owners=owners, first=first, last=last)
         return self.named(found).sort("time", "kind", "point_id")
@@ -114,35 +129,14 @@ class Reads:
         rows = np.frombuffer(packed or b"", ">i8").astype(np.int64).reshape(-1, 4)
         return list(rows[rows[:, 0].argsort()].T)
 
-    def _merge(self, connection: Connection, reads: pl.DataFrame) -> list[tuple[int, int]]:
-        """Each minute in which a read was stored or bettered, with the number stored."""
-        run(connection, "CREATE TEMPORARY TABLE IF NOT EXISTS staged (LIKE reads) ON COMMIT DELETE ROWS")
-        copy_in(connection, "staged", reads.select("owner", as_time("time"), "point", "kind", "trip_id", *EVIDENCE))
-        return [
-            (row[0], row[1])
-            for day in reads["day"].unique().sort()
-            for row in run(connection, _MERGE.format(partition=_partition(day)), day=_date(day))
-        ]
-
-    def _note_unsettled(self, connection: Connection, reads: pl.DataFrame) -> None:
-        spans = reads.group_by("owner", "trip_id", "vehicle_id").agg(first=pl.min("time"), last=pl.max("time"))
-        if len(spans):
-            run(
-                connection,
-                "INSERT INTO unsettled (owners, days, spans) VALUES (:owners, :days, :spans)",
-                owners=len(spans),
-                days=reads["day"].unique().to_list(),
-                spans=spans.select(*SPAN_SCHEMA).write_csv(include_header=False, separator="\t", quote_style="never"),
-            )
-
-    def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: list[tuple[int, int]]) -> None:
+    def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame) -> None:
         minutes = (
             reads.group_by(minute=pl.col("time") // MINUTE)
             .agg(
                 points=(pl.lit(2, pl.UInt64) ** (pl.col("point") % 64).cast(pl.UInt32)).bitwise_or(),
                 latest=pl.max("time"),
             )
-            .join(pl.DataFrame(changed, ["minute", "reads"], orient="row"), on="minute")
+            .join(changed, on="minute")
             .with_columns(pl.col("points").reinterpret(signed=True))
             .sort("minute")
         )

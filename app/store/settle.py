@@ -1,83 +1,102 @@
 """Keeps the trips table equal to what the reads say. It runs beside ingest, never inside a batch."""
 
+from collections import deque
+
 import polars as pl
 from sqlalchemy import Connection
 
 from app.store.database import Database, Lock, as_time, copy_in, frame_of, read_lines, run
 from app.store.points import Points
-from app.store.reads import READ_COLUMNS, SPAN_SCHEMA, Reads
-from app.trips.assemble import assemble
+from app.store.reads import READ_COLUMNS, Reads
+from app.trips.assemble import FORMS_TRIPS, assemble
 from app.trips.identity import BY_VEHICLE, plates
 
-OWNERS_AT_ONCE = 100_000
+OWNERS_AT_ONCE = 50_000
+BATCHES_AT_HAND = 16
 FIRST_VEHICLE_OWNER = BY_VEHICLE.ljust(32, "0")  # owners below it are trip ids
+
+SPAN_SCHEMA = {"owner": pl.String, "first": pl.Int64, "last": pl.Int64, "trip_id": pl.String, "vehicle_id": pl.String}
+_COLUMNS = {name: column for name, column in READ_COLUMNS.items() if name not in ("record_id", "extra")}
+
+_CLAIM = """
+    DELETE FROM unsettled WHERE id IN (
+        SELECT id FROM (SELECT id, sum(owners) OVER (ORDER BY id) - owners AS before FROM unsettled) waiting
+        WHERE id <= :newest AND before < :most
+    ) RETURNING id, spans"""
+
+# A span is the time in which an owner has new reads. OFFSET 0 holds the planner to one index look-up for each.
+_SET_UP = """
+    CREATE TEMPORARY TABLE IF NOT EXISTS spans (owner uuid, first bigint, last bigint, to_fetch boolean)
+        ON COMMIT DELETE ROWS;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"""
+
+# A trip id reaches its trip at any distance, a vehicle's read only the trips within the silence. Their times join the
+# spans, so that they are put together again.
+_REMOVE_TOUCHED = f"""
+    WITH removed AS (
+        DELETE FROM trips WHERE ctid = ANY(ARRAY(
+            SELECT t.ctid
+            FROM spans s, LATERAL (SELECT ctid, started, last_seen FROM trips WHERE owner = s.owner OFFSET 0) t
+            WHERE s.owner < '{FIRST_VEHICLE_OWNER}'
+                OR micros(t.last_seen) >= s.first - :silence AND micros(t.started) <= s.last + :silence
+        )) RETURNING owner, micros(started), micros(last_seen), true
+    ) INSERT INTO spans SELECT * FROM removed"""
+
+_WITHIN_SPANS = """
+    FROM (
+        SELECT owner, at_micros(min(first)) AS first, at_micros(max(last)) AS last
+        FROM spans GROUP BY owner HAVING bool_or(to_fetch)
+    ) s, LATERAL (SELECT * FROM reads WHERE owner = s.owner AND time BETWEEN s.first AND s.last OFFSET 0) r"""
 
 
 class Settler:
     def __init__(self, database: Database, points: Points, reads: Reads, silence: int) -> None:
         self._database, self._points, self._reads, self._silence = database, points, reads, silence
+        self._at_hand: deque[tuple[int, pl.DataFrame]] = deque(maxlen=BATCHES_AT_HAND)
 
-    def newest(self) -> int | None:
-        """The last batch that is waiting."""
-        newest: int | None = self._database.value("SELECT max(id) FROM unsettled")
-        return newest
+    def note(self, connection: Connection, reads: pl.DataFrame, all_new: bool) -> None:
+        """In a batch's transaction, put its owners down for settling. New reads are kept at hand, to save a query."""
+        reads = reads.filter(FORMS_TRIPS)
+        spans = reads.group_by("owner", "trip_id", "vehicle_id").agg(first=pl.min("time"), last=pl.max("time"))
+        if len(spans):
+            batch = run(
+                connection,
+                "INSERT INTO unsettled (owners, days, spans) VALUES (:owners, :days, :spans) RETURNING id",
+                owners=len(spans),
+                days=reads["day"].unique().to_list(),
+                spans=spans.select(*SPAN_SCHEMA).write_csv(include_header=False, separator="\t", quote_style="never"),
+            ).scalar_one()
+            if all_new:
+                self._at_hand.append((batch, reads.select(*_COLUMNS)))
 
     def settle(self) -> None:
         """Bring in every read that was stored before this call."""
-        if (newest := self.newest()) is not None:
+        if (newest := self._database.value("SELECT max(id) FROM unsettled")) is not None:
             while self._settle_some(newest):
                 pass
 
     def _settle_some(self, newest: int) -> bool:
         with self._database.transaction(Lock.SETTLE) as connection:
-            batches = run(
-                connection,
-                """DELETE FROM unsettled WHERE id IN (
-                       SELECT id FROM (SELECT id, sum(owners) OVER (ORDER BY id) - owners AS before FROM unsettled) all_
-                       WHERE id <= :newest AND before < :most
-                   ) RETURNING spans""",
-                newest=newest,
-                most=OWNERS_AT_ONCE,
-            )
-            spans = read_lines("".join(batches.scalars()), SPAN_SCHEMA).select("owner", "first", "last")
-            if spans.is_empty():
+            batches = {row.id: row.spans for row in run(connection, _CLAIM, newest=newest, most=OWNERS_AT_ONCE)}
+            if not batches:
                 return False
-            run(
-                connection,
-                """CREATE TEMPORARY TABLE IF NOT EXISTS spans (owner uuid, first timestamptz, last timestamptz)
-                       ON COMMIT DELETE ROWS;
-                   SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-                   SET LOCAL enable_bitmapscan = off""",
+            held = {batch: reads for batch, reads in self._at_hand.copy() if batch in batches}
+            spans = pl.concat(
+                read_lines(lines, SPAN_SCHEMA).with_columns(to_fetch=batch not in held)
+                for batch, lines in batches.items()
             )
-            _stage(connection, spans)
-            _stage(connection, pl.concat([spans, self._remove_touched(connection)]))
-            rest = """FROM spans s, LATERAL (
-                          SELECT * FROM reads WHERE owner = s.owner AND time BETWEEN s.first AND s.last OFFSET 0
-                      ) r"""
-            needed = {name: column for name, column in READ_COLUMNS.items() if name not in ("record_id", "extra")}
-            reads = self._reads.named(frame_of(connection, needed, rest))
-            copy_in(connection, "trips", self._rows(assemble(reads, self._silence)))
+            run(connection, _SET_UP)
+            widest = (
+                spans.group_by("owner").agg(pl.min("first"), pl.max("last"), pl.col("to_fetch").any()).sort("owner")
+            )
+            copy_in(connection, "spans", widest)
+            run(connection, _REMOVE_TOUCHED, silence=self._silence)
+            fetched = self._reads.named(frame_of(connection, _COLUMNS, _WITHIN_SPANS))
+            others = [
+                reads.filter(~pl.col("owner").is_in(fetched["owner"].unique().implode())) for reads in held.values()
+            ]
+            copy_in(connection, "trips", self._rows(assemble(pl.concat([fetched, *others]), self._silence)))
         return True
-
-    def _remove_touched(self, connection: Connection) -> pl.DataFrame:
-        """A trip id reaches its trip at any distance; a vehicle's read only reaches trips within the silence."""
-        columns = {
-            "owner": READ_COLUMNS["owner"],
-            "first": ("micros(started)", pl.Int64),
-            "last": ("micros(last_seen)", pl.Int64),
-        }
-        removed = f"""
-            WITH r AS (
-                DELETE FROM trips WHERE ctid = ANY(ARRAY(
-                    SELECT t.ctid FROM spans s, LATERAL (
-                        SELECT ctid, started, last_seen FROM trips WHERE owner = s.owner OFFSET 0
-                    ) t WHERE s.owner < '{FIRST_VEHICLE_OWNER}' OR (
-                        micros(t.last_seen) >= micros(s.first) - :silence
-                        AND micros(t.started) <= micros(s.last) + :silence
-                    )
-                )) RETURNING owner, started, last_seen
-            )"""
-        return frame_of(connection, columns, "FROM r", removed, silence=self._silence)
 
     def _rows(self, trips: pl.DataFrame) -> pl.DataFrame:
         def array(items: pl.Series) -> pl.Series:
@@ -92,9 +111,3 @@ class Settler:
             gantries=array(self._points.ids(trips["gantries"])),
             times=array(trips["times"]),
         )
-
-
-def _stage(connection: Connection, spans: pl.DataFrame) -> None:
-    run(connection, "TRUNCATE spans")
-    widest = spans.group_by("owner").agg(pl.min("first"), pl.max("last")).sort("owner")
-    copy_in(connection, "spans", widest.select("owner", as_time("first"), as_time("last")))

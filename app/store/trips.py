@@ -8,8 +8,8 @@ import polars as pl
 
 from app.store.database import Database, frame_of, read_lines
 from app.store.points import Points
-from app.store.reads import READ_COLUMNS, SPAN_SCHEMA
-from app.store.settle import FIRST_VEHICLE_OWNER
+from app.store.reads import READ_COLUMNS
+from app.store.settle import FIRST_VEHICLE_OWNER, SPAN_SCHEMA
 from app.trips.identity import plate, plates
 from app.trips.trip import HOUR, TRIP_SCHEMA
 
@@ -23,12 +23,8 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 }
 
 
-def _at(micros: str) -> str:
-    return f"to_timestamp(({micros}) / 1e6)"
-
-
 # A read within the silence of now, on either side, and no exit. A stray read dated later changes nothing.
-_IN_TRANSIT = f"""exited IS NULL AND last_seen >= {_at(":now - :silence")} AND (
+_IN_TRANSIT = """exited IS NULL AND last_seen >= at_micros(:now - :silence) AND (
     coalesce(micros(entered) BETWEEN :now - :silence AND :now + :silence, false)
     OR EXISTS (SELECT FROM unnest(times) t WHERE t BETWEEN :now - :silence AND :now + :silence))"""
 
@@ -66,10 +62,10 @@ class Trips:
             "gantry": """gantries @> ARRAY[(SELECT id FROM points WHERE code = :gantry)] AND EXISTS (
                 SELECT FROM unnest(gantries, times) passed (point, t) WHERE t BETWEEN coalesce(:since, t) AND
                     coalesce(:until, t) AND point = (SELECT id FROM points WHERE code = :gantry))""",
-            "since": f"last_seen >= {_at(':since')}",
-            "until": f"started <= {_at(':until')}",
+            "since": "last_seen >= at_micros(:since)",
+            "until": "started <= at_micros(:until)",
             "in_transit": f"({_IN_TRANSIT}) = :in_transit",
-            "after": f"started <= {_at(':start')} AND (micros(started), owner) < (:start, CAST(:start_owner AS uuid))",
+            "after": "started <= at_micros(:start) AND (micros(started), owner) < (:start, CAST(:start_owner AS uuid))",
         }
         where = " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
         start, start_owner = wanted.after or (None, None)
@@ -94,7 +90,7 @@ class Trips:
         return {row["day"]: int(row["trips"]) for row in self._database.rows(sql, zone=timezone)}
 
     def started_between(self, first: int, end: int) -> pl.DataFrame:
-        rest = f"FROM trips WHERE started >= {_at(':first')} AND started < {_at(':end')}"
+        rest = "FROM trips WHERE started >= at_micros(:first) AND started < at_micros(:end)"
         step = 6 * HOUR  # keeps each answer far below Postgres's limit of 1 GB
         parts = [self._frame(_COLUMNS, rest, first=at, end=min(at + step, end)) for at in range(first, end, step)]
         return pl.concat(parts).select(*TRIP_SCHEMA)

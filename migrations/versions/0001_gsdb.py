@@ -14,6 +14,8 @@ def upgrade() -> None:
 
         CREATE FUNCTION micros(timestamptz) RETURNS bigint LANGUAGE sql STABLE
             AS $$ SELECT (date_part('epoch', $1) * 1e6)::bigint $$;
+        CREATE FUNCTION at_micros(bigint) RETURNS timestamptz LANGUAGE sql STABLE
+            AS $$ SELECT timestamptz 'epoch' + $1 * interval '1 microsecond' $$;
 
         CREATE TABLE points (
             id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
