@@ -66,6 +66,7 @@ REFUSALS = (
 
 client_log = logging.getLogger("kafka")
 client_log.setLevel(logging.WARNING)  # at DEBUG it prints whole messages, plates included
+logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)  # warns whenever another thread keeps it waiting
 
 
 def open_consumer(settings: Settings, group: str | None) -> KafkaConsumer:
