@@ -1,0 +1,74 @@
+"""A simulated province and its days as a folder: `network/`, `reads/` and `truth/`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, get_args
+
+import polars as pl
+
+from app.errors import BadInput
+from app.feed.read import KINDS
+from app.simulation.province import Province
+from app.simulation.records import PADDING, mainland_records, mainland_tables
+from app.simulation.simulator import Day
+
+Form = Literal["jsonl", "csv", "parquet"]
+REGISTRY_TITLE = "ETC门架基础信息表"
+_RECORDS_AT_ONCE = 50_000  # a full record is over 3 kB
+
+
+def write_folder(
+    folder: Path, province: Province, days: Iterable[Day], form: Form = "jsonl", full: bool = False
+) -> int:
+    """Write the network, then each day as it comes. Returns the number of reads written."""
+    if form not in get_args(Form):
+        raise BadInput(f"Simulated reads are written as {', '.join(get_args(Form))}, not {form!r}.")
+    for name in ("network", "reads", "truth"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    _write_network(folder / "network", province)
+    for name, frame in (("gantries", province.gantries), ("stations", province.stations)):
+        frame.write_parquet(folder / "truth" / f"{name}.parquet")
+    reads = 0
+    for day in days:
+        _write_reads(folder / "reads", province, day, form, full)
+        for name, frame in (("trips", day.trips), ("passages", day.passages), ("jams", day.jams)):
+            frame.write_parquet(folder / "truth" / f"{name}-{day.date}.parquet")
+        reads += len(day.reads)
+    return reads
+
+
+def _write_network(folder: Path, province: Province) -> None:
+    registry = province.gantries.select(
+        收费门架编号="point_id",
+        门架名称="name",
+        门架种类=pl.when("virtual").then(pl.lit("虚拟")).otherwise(pl.lit("实体")),
+        纬度="lat",
+        经度="lon",
+        桩号="stake",
+        使用状态=pl.lit("在用"),
+        门架HEX字符串="hex",
+        反向门架HEX字符串="opposite_hex",
+    )
+    title = REGISTRY_TITLE + "," * (registry.width - 1)
+    (folder / "gantries.csv").write_text(f"{title}\n{registry.write_csv()}", encoding="utf-8-sig")
+    stations = province.stations.select("point_id", pl.lit("station").alias("kind"), "name", "lat", "lon")
+    stations.write_csv(folder / "stations.csv", include_bom=True)
+    province.segments.write_csv(folder / "segments.csv")
+
+
+def _write_reads(folder: Path, province: Province, day: Day, form: Form, full: bool) -> None:
+    if form == "parquet":
+        kind = pl.col("kind").replace_strict(dict(enumerate(KINDS)), return_dtype=pl.String)
+        day.reads.drop("arrival", "extra", "place").with_columns(kind).write_parquet(folder / f"{day.date}.parquet")
+    elif form == "csv":
+        for topic, table in mainland_tables(province, day.reads).items():
+            padding = {name: pl.lit(value) for name, value in PADDING.items()} if full and topic == "gantry" else {}
+            if len(table):
+                table.drop("row").with_columns(**padding).write_csv(
+                    folder / f"{day.date}-{topic}.csv", include_bom=True
+                )
+    else:
+        with (folder / f"{day.date}.jsonl").open("wb") as file:
+            for reads in day.reads.iter_slices(_RECORDS_AT_ONCE):
+                records = mainland_records(province, reads, full)
+                records.select("value").write_csv(file, include_header=False, quote_style="never")
