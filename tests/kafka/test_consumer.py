@@ -1,6 +1,7 @@
 """The commit order, on a real group, with Postgres and Redis stood in for by steps that fail on demand."""
 
 import json
+import logging
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -193,3 +194,30 @@ def test_a_starting_time_skips_older_records_only_where_the_group_has_no_offset(
     with feed.consumed_by(steps, start=datetime.now(UTC)):
         eventually(lambda: feed.committed() == 80)
     assert steps.redis.trips == later
+
+
+def test_a_topic_that_does_not_exist_yet_is_read_once_it_appears(mock_cluster, steps, caplog):
+    feed = Feed(mock_cluster.broker)
+    feed.topic = "to-come"
+    feed.settings.kafka_options = feed.settings.kafka_options | {"metadata_max_age_ms": 200}
+    caplog.set_level(logging.INFO, "app")
+    with feed.consumed_by(steps):
+        eventually(lambda: "Reading no partition" in caplog.text)
+        feed.send(10)
+        eventually(lambda: steps.redis.trips == feed.sent)
+    assert "no topic to-come" in caplog.text
+
+
+def test_a_client_that_is_stuck_in_a_rebalance_is_replaced(feed, steps, monkeypatch):
+    poll, clients = KafkaConsumer.poll, []
+
+    def stuck_at_first(client, *arguments, **options):
+        clients.append(client)
+        stuck = client is clients[0]
+        monkeypatch.setattr("app.store.kafka.member.REBALANCE_LIMIT_SECONDS", 0 if stuck else 600)
+        return {} if stuck else poll(client, *arguments, **options)
+
+    monkeypatch.setattr(KafkaConsumer, "poll", stuck_at_first)
+    feed.send(10)
+    with feed.consumed_by(steps):
+        eventually(lambda: steps.redis.trips == feed.sent)
