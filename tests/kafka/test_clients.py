@@ -89,6 +89,8 @@ def test_a_feeds_starting_time_is_in_the_services_zone_and_can_be_overridden(moc
         ({"sasl_pasword": "hunter2"}, "no option sasl_pasword"),
         ({"api_version": "2.8"}, "list of numbers"),
         ({"security_protocol": "TLS"}, "SASL_SSL"),
+        ({"security_protocol": "SASL_SSL"}, "needs a sasl_mechanism"),
+        ({"ssl_cafile": "missing.pem"}, "ssl_cafile is not a file"),
         ({"session_timeout_ms": "long"}, "must be a number"),
         ({"ssl_check_hostname": "false"}, "true or false"),
         ({"isolation_level": "strict"}, "isolation_level"),
@@ -111,8 +113,8 @@ def test_an_unreachable_broker_is_one_line_and_no_log(options, caplog):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
-        settings = Settings(kafka_brokers=[address], kafka_options=options | {"bootstrap_timeout_ms": 300})
-        with pytest.raises(Unavailable, match=f"^cannot connect to Kafka at {address}: .*$"):
+        settings = Settings(kafka_brokers=[address], kafka_options=options | {"bootstrap_timeout_ms": 2000})
+        with pytest.raises(Unavailable, match=f"^cannot connect to Kafka at {address}: .*ECONNREFUSED$"):
             produce(settings, [("any", b"key", b"value")])
     assert [record for record in caplog.records if record.levelno >= logging.WARNING] == []
 

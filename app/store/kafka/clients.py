@@ -1,6 +1,7 @@
 """kafka-python clients made from the settings, with each way of failing turned into one line."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -107,6 +108,8 @@ def _config(settings: Settings, client: Any, defaults: dict[str, Any]) -> dict[s
     if not settings.kafka_brokers:
         raise BadInput("no Kafka broker is set: set GANTRYCAST_KAFKA_BROKERS to HOST:PORT")
     options = {name: _checked(name, value) for name, value in settings.kafka_options.items()}
+    if str(options.get("security_protocol")).startswith("SASL") and "sasl_mechanism" not in options:
+        raise BadInput("kafka_options: SASL needs a sasl_mechanism, such as PLAIN or SCRAM-SHA-512")
     known = {name: value for name, value in options.items() if name in client.DEFAULT_CONFIG}
     return {**SHARED_DEFAULTS, **defaults, **known, "bootstrap_servers": settings.kafka_brokers}
 
@@ -125,6 +128,8 @@ def _checked(name: str, value: object) -> object:
         return tuple(value)
     if name == "security_protocol" and value not in SECURITY_PROTOCOLS:
         raise BadInput(f"kafka_options: security_protocol must be one of {', '.join(SECURITY_PROTOCOLS)}")
+    if name.endswith("file") and not os.access(str(value), os.R_OK):
+        raise BadInput(f"kafka_options: {name} is not a file that can be read")
     if isinstance(known[name], bool) and not isinstance(value, bool):
         raise BadInput(f"kafka_options: {name} must be true or false")
     if name.endswith(("_ms", "_bytes", "_size")) and not isinstance(value, int | float):
@@ -144,7 +149,8 @@ def _connecting(settings: Settings) -> Iterator[None]:
     except REFUSALS as error:
         raise explain(error) from error
     except errors.KafkaError as error:
-        causes = [part for record in attempts.buffer for part in record.args or () if isinstance(part, Exception)]
+        logged = [part for record in attempts.buffer for part in record.args or () if isinstance(part, Exception)]
+        causes = [cause for cause in logged if not isinstance(cause, errors.KafkaTimeoutError)]
         cause = " ".join(str(causes[-1] if causes else error).split())
         raise Unavailable(f"cannot connect to Kafka at {', '.join(settings.kafka_brokers)}: {cause}") from error
     except (AssertionError, TypeError, ValueError) as error:
