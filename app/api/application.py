@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api import health, operations, predictions, reads, trips
 from app.api.access import SECURITY_SCHEMES, Services
@@ -37,7 +38,6 @@ def create_app(runtime: Runtime) -> FastAPI:
         version=version("gantrycast"),
         description=DESCRIPTION,
         redoc_url=None,
-        root_path=settings.path_prefix,
         lifespan=lifespan,
         swagger_ui_parameters={"validatorUrl": None},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold plates
@@ -47,6 +47,8 @@ def create_app(runtime: Runtime) -> FastAPI:
     app.router.routes[:] = [route for router in routers for route in router.routes] + own  # the hot path first
     app.add_api_route("/", _to_docs, include_in_schema=False)
     handle_errors(app)
+    if settings.path_prefix:
+        app.add_middleware(_under_prefix, settings.path_prefix)
     if settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware, allow_origins=settings.allowed_origins, allow_methods=["*"], allow_headers=["*"]
@@ -64,6 +66,17 @@ def create_app(runtime: Runtime) -> FastAPI:
 
     app.openapi = with_security  # type: ignore[method-assign]
     return app
+
+
+def _under_prefix(app: ASGIApp, prefix: str) -> ASGIApp:
+    """Routes answer with or without the prefix, so it does not matter whether a proxy strips it."""
+
+    async def prefixed(scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "")
+        scope.update(root_path=prefix, path=path if f"{path}/".startswith(f"{prefix}/") else prefix + path)
+        await app(scope, receive, send)
+
+    return prefixed
 
 
 async def _to_docs(request: Request) -> Response:

@@ -65,7 +65,7 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
     quantiles = [pl.col("seconds").quantile(q).clip(0).alias(str(q)) for q in (0.5, 0.1, 0.9, 0.25, 0.75)]
     table = (
         _with_company(steps, passes)
-        .filter(pl.col("a") != pl.col("b"), pl.col("a") >= 0, pl.col("b") >= 0)
+        .filter(~pl.col("beside_swap"), pl.col("a") != pl.col("b"), pl.col("a") >= 0, pl.col("b") >= 0)
         .group_by("a", "b")
         .agg(pl.len(), pl.col("odd_company").mean(), *quantiles)
         .sort("len", "a", "b", descending=True)
@@ -81,7 +81,10 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
 
 
 def _with_company(steps: pl.DataFrame, passes: list[int]) -> pl.DataFrame:
-    """Add `odd_company`: the step before or after is unusual and about as rare, as around a false read."""
+    """Add `odd_company`: the step before or after is unusual and about as rare, as around a false read.
+
+    Add `beside_swap`: the step before or after runs against the traffic.
+    """
     at = pl.lit(pl.Series([*passes, 1]))  # the last is for NOWHERE
     count = pl.col("count")
     before, after = (
@@ -89,7 +92,11 @@ def _with_company(steps: pl.DataFrame, passes: list[int]) -> pl.DataFrame:
         for by, shared in ((1, pl.col("a")), (-1, pl.col("b")))
     )
     counted = steps.with_columns(count=pl.len().over(pl.col("a") * (len(passes) + 1) + pl.col("b")))
-    return counted.with_columns(odd_company=before | after)
+    reverse = counted.select(a="b", b="a", back="count").unique()
+    swap = (pl.col("back") > 4 * count) & (pl.col("a") >= 0) & (pl.col("b") >= 0)
+    return counted.join(reverse, on=["a", "b"], how="left", maintain_order="left").with_columns(
+        odd_company=before | after, beside_swap=(swap.shift(1) | swap.shift(-1)).fill_null(False)
+    )
 
 
 class _Graph:

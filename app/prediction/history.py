@@ -23,7 +23,7 @@ class History:
 
     `steps` has a row for each entry and gantry of a trip: `trip`, `node`, `time`, the `next` gantry (LEAVE at the end,
     null where no road joins the two), the `station` left by, the `seconds` to the next gantry where both were read,
-    the calendar `slot` and a `weight`. A trip with no known entry starts from the node `elsewhere`.
+    the calendar `slot`, a `weight` and the `pace`. A trip with no known entry starts from the node `elsewhere`.
     """
 
     trips: pl.DataFrame
@@ -43,7 +43,7 @@ def prepare(trips: pl.DataFrame, registry: Registry, calendar: Calendar) -> Hist
     visits = Repair(network).visits(visits_of(trips, network))
     steps = _steps(_from_elsewhere(visits, trips, network), network)
     steps = steps.with_columns(slot=calendar.slots(steps["time"].to_numpy()), weight=_weights(steps, network))
-    return History(trips, network, calendar, steps)
+    return History(trips, network, calendar, _with_pace(steps))
 
 
 def _from_elsewhere(visits: pl.DataFrame, trips: pl.DataFrame, network: Network) -> pl.DataFrame:
@@ -98,7 +98,7 @@ def _weights(steps: pl.DataFrame, network: Network) -> pl.Series:
     return pl.Series(weight)
 
 
-def with_pace(steps: pl.DataFrame) -> pl.DataFrame:
+def _with_pace(steps: pl.DataFrame) -> pl.DataFrame:
     """Add `pace`: the log of the step's time over the usual time. Declared lengths are too often wrong for speeds."""
     usual = pl.col("seconds").median().over("node", "next")
     pace = (pl.col("seconds") / usual).log()

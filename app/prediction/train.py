@@ -11,7 +11,7 @@ from app.network.segments import DEFAULT_SECONDS
 from app.prediction.bands import fit_bands
 from app.prediction.chain import Floats
 from app.prediction.classes import fit_classes
-from app.prediction.history import BLIND_WEIGHT, LEAVE, History, elsewhere, with_pace
+from app.prediction.history import BLIND_WEIGHT, LEAVE, History, elsewhere
 from app.prediction.model import Model
 from app.prediction.states import States, merge_states
 
@@ -20,7 +20,6 @@ LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is bel
 
 
 def train(history: History) -> Model:
-    history = replace(history, steps=with_pace(history.steps))
     network, start = history.network, elsewhere(history.network)
     taken = set(history.steps.select("node", "next").drop_nulls().unique().iter_rows())
     roads = {(s.source, s.target) for s in network.segments if network.kinds[s.target] == GANTRY}

@@ -25,7 +25,6 @@ def distinct(reads: pl.DataFrame) -> pl.DataFrame:
 def assemble(reads: pl.DataFrame, silence: int) -> pl.DataFrame:
     """The trips of distinct reads with owners: TRIP_SCHEMA, `owner` and `tag_id`."""
     cut = _owner.str.starts_with(BY_VEHICLE) & begins_trip(_kind, _kind.shift(), _time.diff(), silence)
-    labels = pl.col("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "tag_id")
     return (
         reads.lazy()
         .filter(FORMS_TRIPS)
@@ -33,7 +32,8 @@ def assemble(reads: pl.DataFrame, silence: int) -> pl.DataFrame:
         .group_by((_owner.ne_missing(_owner.shift()) | cut).cum_sum().set_sorted().alias("trip"), maintain_order=True)
         .agg(
             _owner.first(),
-            labels.first(ignore_nulls=True),
+            pl.col("trip_id", "vehicle_id", "tag_id").first(ignore_nulls=True),
+            pl.col("vehicle_class", "medium", "lane").filter(_kind != EXIT).first(ignore_nulls=True),
             entry_id=_point.filter(_kind == ENTRY).first(ignore_nulls=True),
             entered=_time.filter(_kind == ENTRY).first(),
             exit_id=_point.filter(_kind == EXIT).first(ignore_nulls=True),

@@ -59,8 +59,7 @@ def _trip(trip_id: str, reads: list[list[str]]) -> Trip:
     entered = exited = None
     gantries, times = [], []
     for stamp, kind, point, its_vehicle, its_class, its_medium, its_lane in reads:
-        vehicle, vehicle_class = vehicle or its_vehicle, vehicle_class or its_class
-        medium, lane = medium or its_medium, lane or its_lane
+        vehicle = vehicle or its_vehicle
         if kind == _GANTRY:
             gantries.append(point)
             times.append(int(stamp))
@@ -68,6 +67,8 @@ def _trip(trip_id: str, reads: list[list[str]]) -> Trip:
             entry_id, entered = entry_id or point, entered or int(stamp)
         else:
             exit_id, exited = exit_id or point, exited or int(stamp)
+            continue
+        vehicle_class, medium, lane = vehicle_class or its_class, medium or its_medium, lane or its_lane
     return Trip(
         trip_id,
         vehicle or None,

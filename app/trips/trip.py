@@ -13,7 +13,10 @@ DAY = 24 * HOUR
 
 
 class Trip(NamedTuple):
-    """What a set of reads says, before repair. Each label is that of the earliest read that has one."""
+    """What a set of reads says, before repair. Each label is that of the earliest read that has one.
+
+    Class, medium and lane are never an exit's: a model would learn from them what it cannot know on the road.
+    """
 
     trip_id: str
     vehicle_id: str | None
