@@ -44,16 +44,16 @@ class Layout:
 
 
 def draw_layout(rng: np.random.Generator, stations: int) -> Layout:
-    cities = _scatter(rng, max(5, stations // STATIONS_PER_CITY), HALF_AXES_KM * np.sqrt(stations / 600))
+    cities = _scatter(rng, max(6, stations // STATIONS_PER_CITY), HALF_AXES_KM * np.sqrt(stations / 600))
     pairs = _connect(cities)
-    degree = np.bincount(np.ravel(pairs), minlength=len(cities))
-    rank = np.argsort(np.argsort(-(degree + rng.uniform(0, 2.5, len(cities)))))
-    sizes = (rank + 1.0) ** -0.95
-
     frontier = _frontier(rng, cities, max(2, stations // STATIONS_PER_BORDER))
     outward = cities[frontier] / np.linalg.norm(cities[frontier], axis=1, keepdims=True)
     ends = np.vstack([cities, cities[frontier] + outward * rng.uniform(28, 42, (len(frontier), 1))])
     pairs += [(city, len(cities) + border) for border, city in enumerate(frontier)]
+
+    roads = np.bincount(np.ravel(pairs))[: len(cities)]
+    rank = np.argsort(np.argsort(np.where(roads < 3, 0, -(roads + rng.uniform(0, 2.5, len(cities))))))
+    sizes = (rank + 1.0) ** -0.95
 
     junctions: list[Floats] = []
     junction_of: dict[tuple[int, int], int] = {}  # where the road from the first end to the second begins

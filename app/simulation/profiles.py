@@ -51,26 +51,26 @@ PROFILES = (
     Profile(
         "commuter", share=0.42, goods=False, classes={1: 0.98, 2: 0.01, 3: 0.005, 4: 0.005}, obu=0.92, regular=True,
         active=(0.8, 0.28), hours=_MORNING, delay_h=(0, 3), jitter_h=(0.25, 1.8),
-        reach_km=22, border_pull=0.05, loyal=(True, False), variety=0.3,
+        reach_km=18, border_pull=0.05, loyal=(True, False), variety=0.3,
         second_trip=0.9, homeward=0.93, stay_h=(9.6, 4.5), stay_spread=(0.1, 0.45),
     ),
     Profile(
         "haulier", share=0.18, goods=True, classes={11: 0.3, 12: 0.15, 13: 0.08, 14: 0.08, 15: 0.04, 16: 0.35},
         obu=0.75, regular=True, active=(0.7, 0.5), hours=_ALL_HOURS, delay_h=(0, 0), jitter_h=(0.9, 0.9),
-        reach_km=75, border_pull=2, loyal=(True, True), variety=1.6,
+        reach_km=60, border_pull=2, loyal=(True, True), variety=1.6,
         second_trip=0.75, homeward=0.8, stay_h=(2.2, 2.2), stay_spread=(0.5, 0.5),
     ),
     Profile(
         "one-off", share=0.33, goods=False, classes={1: 0.95, 2: 0.015, 3: 0.015, 4: 0.02}, obu=0.62, regular=False,
         active=(0.6, 1), hours=_DAYTIME, delay_h=(0, 0.7), jitter_h=(0.4, 0.7),
-        reach_km=52, border_pull=1, loyal=(False, False), variety=1,
+        reach_km=38, border_pull=1, loyal=(False, False), variety=1,
         second_trip=0.35, homeward=0.88, stay_h=(3.5, 4.5), stay_spread=(0.55, 0.5),
     ),
     Profile(
         "one-off", share=0.07, goods=True,
         classes={11: 0.25, 12: 0.1, 13: 0.05, 14: 0.07, 15: 0.04, 16: 0.46, 21: 0.02, 23: 0.01},
         obu=0.55, regular=False, active=(1, 0.75), hours=_ALL_HOURS, delay_h=(0, 0), jitter_h=(0.4, 0.4),
-        reach_km=130, border_pull=5, loyal=(False, False), variety=1,
+        reach_km=100, border_pull=5, loyal=(False, False), variety=1,
         second_trip=0.15, homeward=0.6, stay_h=(3, 3), stay_spread=(0.5, 0.5),
     ),
 )

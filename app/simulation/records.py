@@ -13,6 +13,7 @@ UNKNOWN_PLATES = ("默A00000_9", "默A00000", "默A00000_7", "0", "999999999")
 PLACEHOLDER_PASS_ID = "0" * 36
 ENTRY_ELSEWHERE_HEX = "32010101"
 
+_READS_AT_ONCE = 50_000  # keeps the columns being spelled in the processor's cache
 _FEES = ("payFee", "fee", "discountFee", "transFee", "balanceBefore", "balanceAfter", "feeMileage", "vehicleClass")
 PADDING: dict[str, int | str] = dict.fromkeys(_FEES, 0) | {
     f"spare{number}": number if number % 2 else f"{number:08X}" for number in range(1, 179)
@@ -24,6 +25,11 @@ def mainland_records(province: Province, reads: pl.DataFrame, full: bool = False
 
     `full` pads gantry transactions to 200 fields, as real ones have.
     """
+    slices = reads.iter_slices(_READS_AT_ONCE) if len(reads) else [reads]
+    return pl.concat(_records(province, part, full) for part in slices)
+
+
+def _records(province: Province, reads: pl.DataFrame, full: bool) -> pl.DataFrame:
     value = pl.struct(pl.exclude("row")).struct.json_encode()
     padded = value.str.strip_suffix("}") + "," + json.dumps(PADDING, separators=(",", ":"))[1:]
     values = pl.concat(

@@ -12,7 +12,7 @@ from app.simulation.graph import Graph
 # Rows: passenger, goods. Columns: tastes.
 TASTE_SHARES = np.array([[0.5, 0.3, 0.2, 0, 0, 0], [0, 0, 0, 0.5, 0.3, 0.2]])
 GOODS_RING_PENALTY = 1.3
-PREJUDICE = 0.16  # the spread of a taste's liking for each road, on a log scale
+PREJUDICE = 0.25  # the spread of a taste's liking for each road, and again for each piece of it, on a log scale
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,7 @@ def plan_routes(rng: np.random.Generator, graph: Graph) -> Routes:
     by_time = graph.km / graph.limit_kmh
     by_toll = graph.km * np.where(graph.ring, GOODS_RING_PENALTY, 1)
     liking = rng.lognormal(0, PREJUDICE, (TASTE_SHARES.shape[1], graph.road.max() + 1))[:, graph.road]
+    liking *= rng.lognormal(0, PREJUDICE, (len(liking), len(graph.km) // 2)).repeat(2, axis=1)
     link_cost = np.where(TASTE_SHARES[0, :, None] > 0, by_time, by_toll) * liking
 
     nodes = np.arange(len(graph.node_xy))
