@@ -29,8 +29,8 @@ from app.simulation.files import write_folder
 from app.simulation.province import build_province
 from app.simulation.simulator import Simulator
 from workers.cli.common import start_logging
-from workers.cli.models import prediction_row
 from workers.cli.output import print_rows, say
+from workers.cli.predict import prediction_row
 from workers.nightly import run_nightly
 from workers.server import listen, make_server
 

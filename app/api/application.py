@@ -11,10 +11,10 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import health, operations, predictions, reads, trips
+from app.api import health, models, operations, predictions, reads, trips
 from app.api.access import SECURITY_SCHEMES, Services
 from app.api.errors import handle_errors
-from app.service.background import settling
+from app.service.background import repeating, settling
 from app.service.keys import Roles
 from app.service.runtime import Runtime
 from app.service.transit import open_transit
@@ -29,7 +29,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         async with open_transit(runtime) as transit:
-            with settling(runtime):
+            with settling(runtime), repeating(transit.follower.sample, 1.0):
                 yield {"services": Services(runtime, transit, Roles(runtime))}
 
     settings = runtime.settings
@@ -43,7 +43,16 @@ def create_app(runtime: Runtime) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # paths hold plates
     )
     own = list(app.router.routes)
-    routers = (predictions.router, reads.router, trips.router, operations.router, health.router, health.open_router)
+    routers = (
+        predictions.router,
+        reads.router,
+        trips.router,
+        models.router,
+        models.operator_router,
+        operations.router,
+        health.router,
+        health.open_router,
+    )
     app.router.routes[:] = [route for router in routers for route in router.routes] + own  # the hot path first
     app.add_api_route("/", _to_docs, include_in_schema=False)
     handle_errors(app)

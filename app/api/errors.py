@@ -20,6 +20,7 @@ STATUSES = {
     "unknown_trip": 404,
     "unknown_vehicle": 404,
     "ambiguous_vehicle": 409,
+    "no_earlier_model": 409,
     "trip_ended": 410,
     "too_large": 413,
     "invalid_request": 422,

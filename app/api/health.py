@@ -47,13 +47,13 @@ class _Totals:
     services: Services
 
     def collect(self) -> Iterator[Metric]:
-        runtime, transit = self.services.runtime, self.services.transit
+        runtime, follower = self.services.runtime, self.services.transit.follower
         tally = runtime.reads.tally()
         yield CounterMetricFamily("gantrycast_reads", "Reads stored.", tally["reads"])
         yield CounterMetricFamily("gantrycast_duplicates", "Records that came again.", tally["duplicates"])
         yield GaugeMetricFamily("gantrycast_rejects", "Rejects kept.", runtime.rejects.count())
-        yield GaugeMetricFamily("gantrycast_event_time_seconds", "Now, in event time.", transit.now / 1e6)
-        version = transit.predictor.version if transit.predictor else 0
+        yield GaugeMetricFamily("gantrycast_event_time_seconds", "Now, in event time.", follower.now / 1e6)
+        version = follower.predictor.version if follower.predictor else 0
         yield GaugeMetricFamily("gantrycast_model_version", "The model in use; 0 for none.", version)
 
 

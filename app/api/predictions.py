@@ -17,7 +17,8 @@ from app.api.responses import json_content, json_response, limited_body
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
 from app.prediction.answer import DEFAULT_TOP, MAX_STEPS, MAX_TOP, ModelName, Options, Prediction
-from app.service.predict import predict_reads
+from app.service.predict import predict_trips, trips_in
+from app.service.transit import Asked
 
 MAX_IDS = 1000
 router = router_for("viewer", "predictions")
@@ -39,9 +40,12 @@ EXAMPLE = {
     "routes": [{"gantries": ["G8", "G9", "G10", "G11"], "probability": 0.58}],
     "last_gantry": "G7",
     "last_seen": "2022-02-26T08:35:19+08:00",
-    "model": "paper",
+    "as_of": "2022-02-26T08:41:07+08:00",
+    "probability_on_road": 0.94,
+    "basis": "4 of this vehicle's last 5 trips this way; 1,830 class 1 trips from this entry",
+    "model": "best",
     "model_version": 3,
-    "behaviour_class": "mostly toll class 1, often G7 to G10",
+    "class": "1",
     "band": "rest days 08-19",
 }
 
@@ -94,14 +98,14 @@ def _options(query: bytes) -> Options:
 async def predict_trip(request: Request) -> Response:
     """Where a trip in transit goes next, where it leaves, and when."""
     options = _options(request.scope["query_string"])
-    return json_response(await services(request).transit.for_trip(request.path_params["trip_id"], options))
+    return json_response(await services(request).transit.one(Asked(request.path_params["trip_id"], False, options)))
 
 
 @router.get("/v1/vehicles/{vehicle_id:path}/prediction", **_one("vehicle_id", "unknown_vehicle", "ambiguous_vehicle"))
 async def predict_vehicle(request: Request) -> Response:
     """The same for a vehicle's current trip. A plate may be given without its colour."""
     options = _options(request.scope["query_string"])
-    return json_response(await services(request).transit.for_vehicle(request.path_params["vehicle_id"], options))
+    return json_response(await services(request).transit.one(Asked(request.path_params["vehicle_id"], True, options)))
 
 
 @router.post(
@@ -115,15 +119,15 @@ async def predict_many(request: Request) -> Response:
     asked = Many.model_validate_json(await limited_body(request))
     in_query = Choices.model_validate(dict(request.query_params)).model_dump(exclude_unset=True)
     options = asked.model_copy(update=in_query).options()
-    transit, settings = services(request).transit, services(request).runtime.settings
-    predictor = await transit.current()
-    by_id = await transit.for_many(asked.trip_ids, asked.vehicle_ids, options)
+    transit, runtime = services(request).transit, services(request).runtime
+    predictor, traffic = await transit.current()
+    by_id = await transit.many(asked.trip_ids, asked.vehicle_ids, options)
 
     def answer() -> Response:
         if not asked.reads:
             return json_response({"predictions": by_id, "rejects": []})
-        batch = Parser(Mapping(), settings.timezone).body(msgspec.json.encode(asked.reads), "reads")
-        given = predict_reads(predictor, batch.reads, settings.silence_us, options)
+        batch = Parser(Mapping(), runtime.settings.timezone).body(msgspec.json.encode(asked.reads), "reads")
+        given = predict_trips(runtime, predictor, trips_in(batch.reads, runtime.settings.silence_us), traffic, options)
         return json_response({"predictions": [*by_id, *given], "rejects": rejected_records(batch)})
 
     return await asyncio.to_thread(answer)

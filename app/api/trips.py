@@ -21,7 +21,7 @@ def search_trips(request: Request, query: Annotated[trips.TripQuery, Query()]) -
 @router.get("/v1/trips/{trip_id:path}", responses=documented("unknown_trip"))
 def show_trip(request: Request, trip_id: str) -> TripView:
     """One trip, with its reads and its repaired path."""
-    return trips.show_trip(services(request).runtime, trip_id, services(request).transit.predictor)
+    return trips.show_trip(services(request).runtime, trip_id, services(request).transit.follower.predictor)
 
 
 @router.get("/v1/status", responses=documented())

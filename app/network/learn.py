@@ -46,25 +46,23 @@ def learn_network(trips: pl.DataFrame, registry: Registry) -> Network:
 def visits_of(trips: pl.DataFrame, network: Network) -> pl.DataFrame:
     """`trip` (the row number), `node` and `time` of each known entry, gantry and exit, in the order of each trip.
 
-    Trips without a gantry read are left out: they say nothing about the road.
+    Trips that no known gantry read are left out: they say nothing about the road.
     """
-    numbered = trips.lazy().with_row_index("trip").filter(pl.col("gantries").list.len() > 0)
+    numbered = trips.lazy().with_row_index("trip")
 
     def visits(rows: pl.LazyFrame, point: str, time: str, nodes: dict[str, int]) -> pl.LazyFrame:
         known = pl.LazyFrame({point: list(nodes), "node": list(nodes.values())}, {point: pl.String, "node": pl.Int64})
         return rows.join(known, on=point, maintain_order="left").select("trip", "node", time=time)
 
+    passed = numbered.select("trip", "gantries", "times").explode("gantries", "times")
+    gantries = visits(passed, "gantries", "times", network.gantries).collect()
+    numbered = numbered.filter(pl.col("trip").is_in(gantries["trip"].unique().implode()))
     parts = [
-        visits(numbered, "entry_id", "entered", network.entries),
-        visits(
-            numbered.select("trip", "gantries", "times").explode("gantries", "times"),
-            "gantries",
-            "times",
-            network.gantries,
-        ),
-        visits(numbered, "exit_id", "exited", network.exits),
+        visits(numbered, "entry_id", "entered", network.entries).collect(),
+        gantries,
+        visits(numbered, "exit_id", "exited", network.exits).collect(),
     ]
-    return pl.concat(parts).sort("trip", maintain_order=True).collect()
+    return pl.concat(parts).sort("trip", maintain_order=True)
 
 
 def _steps(visits: pl.DataFrame) -> pl.DataFrame:

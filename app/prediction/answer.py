@@ -22,15 +22,20 @@ class Options:
         return self.top or (MAX_TOP if self.min_probability else DEFAULT_TOP)
 
 
-class Step(TypedDict):
+class Arrival(TypedDict, total=False):
+    """The median time, and the interval that four arrivals in five fall within."""
+
+    eta: str
+    eta_low: str
+    eta_high: str
+
+
+class Step(Arrival):
     """A gantry that the vehicle may pass. A null gantry means that it leaves first."""
 
     gantry: str | None
     probability: float
     name: NotRequired[str]
-    eta: NotRequired[str]
-    eta_low: NotRequired[str]
-    eta_high: NotRequired[str]
 
 
 class Ahead(TypedDict):
@@ -40,13 +45,15 @@ class Ahead(TypedDict):
     gantries: list[Step]
 
 
-class Exit(TypedDict):
-    """Where the trip may end. The station is named only where most trips that end there use one."""
+class Exit(Arrival):
+    """Where the trip may end. The station is named only where most trips that end there use one.
+
+    The times are those at the station if it is named, and else at the last gantry.
+    """
 
     last_gantry: str | None
     station: str | None
     probability: float
-    eta: str
     last_gantry_name: NotRequired[str]
     station_name: NotRequired[str]
 
@@ -65,8 +72,14 @@ class Problem(TypedDict):
     message: str
 
 
-class Prediction(TypedDict):
-    """Among many, a trip that cannot be predicted has empty lists and an `error`."""
+_Class = TypedDict("_Class", {"class": str | None}, total=False)
+
+
+class Prediction(_Class):
+    """`class` is the behaviour class for `paper`, and the toll class for `best`.
+
+    Among many, a trip that cannot be predicted has empty lists and an `error`.
+    """
 
     trip_id: str | None
     vehicle_id: str | None
@@ -76,9 +89,11 @@ class Prediction(TypedDict):
     ahead: NotRequired[list[Ahead]]
     last_gantry: NotRequired[str | None]
     last_seen: NotRequired[str]
+    as_of: NotRequired[str]
+    probability_on_road: NotRequired[float]
+    basis: NotRequired[str]
     model: NotRequired[str]
     model_version: NotRequired[int]
-    behaviour_class: NotRequired[str | None]
     class_probabilities: NotRequired[list[float]]
     band: NotRequired[str | None]
     error: NotRequired[Problem]

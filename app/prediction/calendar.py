@@ -1,5 +1,6 @@
 """Local days and hours: which days are rest days, and how times are written."""
 
+from collections.abc import Callable
 from datetime import date, datetime
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -46,7 +47,7 @@ class Calendar(msgspec.Struct, frozen=True, dict=True):
 
     def slots(self, times: NDArray[np.int64]) -> NDArray[np.int64]:
         quarters = times // _QUARTER
-        first = int(quarters.min())
+        first = int(quarters.min()) if len(times) else 0
         table = np.bincount(quarters - first)
         used = np.flatnonzero(table)
         table[used] = [_slot(self, first + quarter) for quarter in used.tolist()]
@@ -69,24 +70,21 @@ def _slot(calendar: Calendar, quarter: int) -> int:
     return 24 * calendar.is_rest_day(local.date()) + local.hour
 
 
-class Stamps:
-    """Writes ISO 8601 times to the second, several times faster than `datetime` does.
+def stamper(zone: ZoneInfo) -> Callable[[int], str]:
+    """A function that writes whole seconds since 1970 in ISO 8601, many times faster than `datetime` does.
 
-    >>> Stamps(ZoneInfo("Asia/Shanghai"))(1645836379.4)
+    >>> stamper(ZoneInfo("Asia/Shanghai"))(1645836379)
     '2022-02-26T08:46:19+08:00'
     """
 
-    _SECONDS = tuple(f"{second:02}" for second in range(60))
+    @lru_cache(maxsize=4096)
+    def around_seconds(minute: int) -> tuple[str, str]:
+        text = datetime.fromtimestamp(minute * 60, zone).isoformat()
+        return text[:17], text[19:]
 
-    def __init__(self, zone: ZoneInfo) -> None:
-        @lru_cache(maxsize=8192)
-        def around_seconds(minute: int) -> tuple[str, str]:
-            text = datetime.fromtimestamp(minute * 60, zone).isoformat()
-            return text[:17], text[19:]
+    @lru_cache(maxsize=1 << 16)
+    def stamp(time: int) -> str:
+        before, after = around_seconds(time // 60)
+        return f"{before}{time % 60:02}{after}"
 
-        self._around_seconds = around_seconds
-
-    def __call__(self, seconds: float) -> str:
-        minute, second = divmod(round(seconds), 60)
-        before, after = self._around_seconds(minute)
-        return before + self._SECONDS[second] + after
+    return stamp

@@ -1,7 +1,6 @@
 """One Markov chain over the states, and what follows from it."""
 
 import heapq
-from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -25,32 +24,13 @@ class Chain:
         self._states, self._probabilities = states, probabilities
         self._values: list[float] = probabilities.tolist()
 
-    def next(self, node: int) -> dict[int, float]:
-        if rest := self._states.rest(node):
-            return {rest[0]: 1.0}
-        return {target: self._values[way] for way, target in self._states.ways_of[self._states.place[node][0]]}
-
-    def ahead(self, node: int, steps: int) -> list[dict[int, float]]:
-        """Where the vehicle is after each number of steps; LEAVE once it has left."""
-        result = [self.next(node)]
-        while len(result) < steps:
-            further: dict[int, float] = defaultdict(float)
-            for at, probability in result[-1].items():
-                for target, share in ({LEAVE: 1.0} if at == LEAVE else self.next(at)).items():
-                    further[target] += probability * share
-            result.append(further)
-        return result
-
-    def exits(self, node: int) -> Floats:
-        """For each state, the probability that the trip ends with it."""
-        return self._visits(node) * self._leaving
-
-    def seconds_to_exits(self, node: int, way_seconds: Floats) -> Floats:
-        """For each state, the mean sum of `way_seconds` over the trips that end with it."""
-        visits = self._visits(node)
-        total = self._solver.solve(self._matrix(self._probabilities * way_seconds).T @ visits)
-        means: Floats = np.divide(total, visits, out=np.zeros_like(visits), where=visits > 0)
-        return means
+    def exits(self, starts: NDArray[np.int64]) -> Floats:
+        """From each of these states, the probability that the trip ends with each state."""
+        start = np.zeros((len(self._states.sequences), len(starts)), order="F")
+        start[starts, np.arange(len(starts))] = 1.0
+        sources, targets = self._ends
+        visits: Floats = self._solver.solve(start).T
+        return visits.clip(0) * np.bincount(sources, self._probabilities * (targets == LEAVE))
 
     def routes(self, node: int, count: int) -> list[tuple[int, ...]]:
         """The likeliest ways to finish the trip, each as the numbers of the ways taken."""
@@ -68,18 +48,6 @@ class Chain:
                 heapq.heappush(waiting, (priority * self._values[way], (*taken, way), target))
         return found
 
-    def _visits(self, node: int) -> Floats:
-        """The expected number of times that each state is passed from the node on."""
-        start = np.zeros(len(self._states.sequences))
-        start[self._states.place[node][0]] = 1.0
-        visits: Floats = self._solver.solve(start)
-        return visits
-
-    @cached_property
-    def _leaving(self) -> Floats:
-        sources, targets = self._ends
-        return np.bincount(sources, self._probabilities * (targets == LEAVE)).astype(np.float64)
-
     @cached_property
     def _ends(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         place = self._states.place
@@ -88,10 +56,14 @@ class Chain:
 
     @cached_property
     def _solver(self) -> Any:
-        transitions = self._matrix(self._probabilities * _LEAK)
-        return splu((sparse.eye_array(transitions.shape[0]) - transitions).T.tocsc())
-
-    def _matrix(self, values: Floats) -> Any:
         (sources, targets), size = self._ends, len(self._states.sequences)
         stays = targets != LEAVE
-        return sparse.csr_array((values[stays], (sources[stays], targets[stays])), shape=(size, size))
+        moves = sparse.csc_array((self._probabilities[stays] * _LEAK, (targets[stays], sources[stays])), (size, size))
+        return splu(sparse.eye_array(size, format="csc") - moves)
+
+
+def normalise(counts: Floats, states: States) -> Floats:
+    """Make the ways of each state, which lie side by side on the last axis, add up to one."""
+    source = np.array([state for state, _ in states.ways])
+    shares: Floats = counts / np.add.reduceat(counts, np.flatnonzero(np.diff(source, prepend=-1)), axis=-1)[..., source]
+    return shares

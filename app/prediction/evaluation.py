@@ -1,91 +1,91 @@
-"""Compares the models on trips that began after all those they were trained on."""
+"""A replay of held-out days. Each is predicted by a model of the days before it, from the reads up to each moment."""
 
-from dataclasses import dataclass
-from math import log
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
-from app.feed.read import GANTRY
 from app.feed.registry import Registry
-from app.prediction.answer import MAX_TOP, ModelName, Options
+from app.prediction.answer import ModelName
 from app.prediction.calendar import Calendar
-from app.prediction.history import prepare
-from app.prediction.predictor import Predictor, UnseenGantry
+from app.prediction.cases import at_reads, at_snapshots, make_cases
+from app.prediction.forecast import Forecaster
+from app.prediction.history import follow, prepare
+from app.prediction.model import Model
+from app.prediction.scoring import Score, judge, summarise
+from app.prediction.traffic import Traffic
 from app.prediction.train import train
-from app.trips.trip import DAY, TRIP_SCHEMA, Trip
+from app.trips.repair import Repair
+from app.trips.trip import TRIP_SCHEMA, trips_in_frame
 
-MODELS: tuple[ModelName, ...] = ("single", "paper")
-LEAST_TRIPS = 20
-_FLOOR = 1e-4  # the probability that the log loss charges for an exit that was not offered
-
-
-@dataclass(frozen=True)
-class Score:
-    """Shares are in per cent. A trip counts by its number of reads, as if it were asked about at each."""
-
-    model: str
-    trips: int
-    next_top1: float
-    exit_top1: float
-    exit_top3: float
-    exit_log_loss: float
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
+GROUPS = {"all": pl.lit(True), "returning": pl.col("returning"), "new": ~pl.col("returning")}
 
 
-def evaluate(trips: pl.DataFrame, registry: Registry, calendar: Calendar, most: int) -> list[Score]:
-    """Hold out the last day, or the last quarter of the trips if that is less. Too few trips give no scores."""
-    trips = trips.filter(pl.col("gantries").list.len() > 0).sort("started", "trip_id")
-    if len(trips) < LEAST_TRIPS:
-        return []
-    split = max(int(trips["started"].search_sorted(trips["started"][-1] - DAY)), len(trips) * 3 // 4)
-    predictor = Predictor(train(prepare(trips[:split], registry, calendar)), 0, calendar.zone)
-    random = np.random.default_rng(0)
-    held_out = trips[split:].select(*TRIP_SCHEMA)[random.permutation(len(trips) - split)[:most]]
-    cases = [_case(Trip(*row), predictor, random) for row in held_out.iter_rows()]
-    return [_score(predictor, name, cases) for name in MODELS]
+def as_stored_at(trips: pl.DataFrame, time: int) -> pl.DataFrame:
+    """The trips as the reads before that time showed them."""
+    begun = trips.filter(pl.col("started") < time).select(*TRIP_SCHEMA)
+    going_on = pl.col("last_seen") >= time
+    cut = [trip.until(time - 1) for trip in trips_in_frame(begun.filter(going_on))]
+    return pl.concat([begun.filter(~going_on), pl.DataFrame(cut, TRIP_SCHEMA, orient="row")])
 
 
-@dataclass(frozen=True)
-class _Case:
-    so_far: Trip
-    weight: int
-    next: str | None
-    last: str
+def finished(trips: pl.DataFrame, now: int, silence: int) -> pl.DataFrame:
+    """A trip still on the road would teach an exit at its latest gantry. In a small sample they may be all there is."""
+    ended = trips.filter(pl.col("exited").is_not_null() | (pl.col("last_seen") < now - silence))
+    passed_gantries = (pl.col("gantries").list.len() > 0).sum()
+    return ended if 2 * ended.select(passed_gantries).item() > trips.select(passed_gantries).item() else trips
 
 
-def _case(trip: Trip, predictor: Predictor, random: np.random.Generator) -> _Case:
-    """The trip cut at a random read, and what its repaired sequence says came next."""
-    first = 0 if trip.entered is not None and trip.entered <= trip.times[0] else 1
-    kept = int(random.integers(first, len(trip.gantries) + 1))
-    so_far = trip._replace(
-        exit_id=None,
-        exited=None,
-        last_seen=trip.times[kept - 1] if kept else trip.started,
-        gantries=trip.gantries[:kept],
-        times=trip.times[:kept],
-    )
-    network = predictor.model.network
-    whole, part = (
-        [network.codes[node] for node in predictor.repair.trip(one).nodes if network.kinds[node] == GANTRY]
-        for one in (trip, so_far)
-    )
-    places = [at for at, code in enumerate(whole, 1) if part and code == part[-1]] or [len(part)]
-    passed = min(places, key=lambda at: abs(at - len(part)))
-    last = whole[-1] if trip.gantries[-1] in network.gantries else trip.gantries[-1]
-    return _Case(so_far, len(trip.gantries) + 1 - first, whole[passed] if passed < len(whole) else None, last)
+def replay(
+    trips: pl.DataFrame, bounds: list[int], registry: Registry, calendar: Calendar, silence: int, most: int
+) -> pl.DataFrame:
+    """Judge up to `most` cases of each kind for each period between bounds. Adds `model` and `asked`."""
+
+    def periods() -> Iterator[pl.DataFrame]:
+        for start, end in zip(bounds, bounds[1:], strict=False):
+            model = train(prepare(finished(as_stored_at(trips, start), start, silence), registry, calendar)).model
+            forecaster = Forecaster(model)
+            history = follow(
+                trips.filter(pl.col("started").is_between(start, end, "left")), model.chart.network, calendar
+            )
+            traffic = Traffic(trips.filter(pl.col("last_seen") >= start), forecaster.roads)
+            at_each_read = at_reads(history, np.arange(len(history.trips)), most)
+            for asked, cuts in (("at reads", at_each_read), ("at snapshots", at_snapshots(history, silence, most))):
+                if len(cuts):
+                    cases = make_cases(
+                        history,
+                        cuts.sort("as_of", "trip"),
+                        trips,
+                        forecaster.roads,
+                        model.labels,
+                        Repair(history.network),
+                    )
+                    for name in MODELS:
+                        yield judge(forecaster, name, cases, traffic).with_columns(
+                            model=pl.lit(name), asked=pl.lit(asked)
+                        )
+
+    return pl.concat([*periods()] or [pl.DataFrame()])
 
 
-def _score(predictor: Predictor, name: ModelName, cases: list[_Case]) -> Score:
-    rows = []
-    for case in cases:
-        try:
-            answer = predictor.predict(case.so_far, Options(name, top=min(MAX_TOP, 10)))
-        except UnseenGantry:
-            rows.append((False, False, False, -log(_FLOOR)))
-            continue
-        exits = {one["last_gantry"]: one["probability"] for one in answer["exits"]}
-        ranked = list(exits)
-        loss = -log(max(exits.get(case.last, 0), _FLOOR))
-        rows.append((answer["next"][0]["gantry"] == case.next, case.last in ranked[:1], case.last in ranked[:3], loss))
-    means = np.average(rows, axis=0, weights=[case.weight for case in cases]) * [100, 100, 100, 1]
-    return Score(name, len(cases), *means.round(3).tolist())
+def score_table(judged: pl.DataFrame) -> list[dict[str, Any]]:
+    return [
+        {"model": model, "asked": asked, "vehicles": group, **asdict(summarise(some))}
+        for (asked,), of_kind in judged.group_by("asked", maintain_order=True)
+        for group, belongs in GROUPS.items()
+        for (model,), some in of_kind.filter(belongs).group_by("model", maintain_order=True)
+    ]
+
+
+def check(model: Model, asked: pl.DataFrame, trips: pl.DataFrame, most: int) -> Score | None:
+    """The score of `best` on some trips that it has not seen; habit and traffic come from all `trips`."""
+    history = follow(asked, model.chart.network, model.chart.calendar)
+    if not len(cuts := at_reads(history, np.arange(len(asked)), most)):
+        return None
+    forecaster = Forecaster(model)
+    cases = make_cases(history, cuts, trips, forecaster.roads, model.labels, Repair(history.network))
+    traffic = Traffic(trips.filter(pl.col("last_seen") >= asked["started"].min()), forecaster.roads)
+    return summarise(judge(forecaster, "best", cases, traffic))

@@ -1,6 +1,6 @@
 """Trips made ready for learning: the network that they show, and their repaired steps on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,14 @@ class History:
     calendar: Calendar
     steps: pl.DataFrame
 
+    def head(self, trips: int) -> "History":
+        return replace(self, trips=self.trips[:trips], steps=self.steps[: self.steps["trip"].search_sorted(trips)])
+
+    def on_gantries(self) -> "History":
+        """Without the trips that have no steps."""
+        steps = self.steps.with_columns(pl.col("trip").rle_id())
+        return replace(self, trips=self.trips[self.steps["trip"].unique(maintain_order=True)], steps=steps)
+
 
 def elsewhere(network: Network) -> int:
     """The node of all entries that the records do not name."""
@@ -38,8 +46,12 @@ def elsewhere(network: Network) -> int:
 
 
 def prepare(trips: pl.DataFrame, registry: Registry, calendar: Calendar) -> History:
-    trips = trips.filter(pl.col("gantries").list.len() > 0).sort("started", "trip_id")
-    network = learn_network(trips, registry)
+    return follow(trips, learn_network(trips.filter(pl.col("gantries").list.len() > 0), registry), calendar)
+
+
+def follow(trips: pl.DataFrame, network: Network, calendar: Calendar) -> History:
+    """The trips on a network that is already known. Those that passed no gantry of it have no steps."""
+    trips = trips.sort("started", "trip_id")
     visits = Repair(network).visits(visits_of(trips, network))
     steps = _steps(_from_elsewhere(visits, trips, network), network)
     steps = steps.with_columns(slot=calendar.slots(steps["time"].to_numpy()), weight=_weights(steps, network))
@@ -103,3 +115,16 @@ def _with_pace(steps: pl.DataFrame) -> pl.DataFrame:
     usual = pl.col("seconds").median().over("node", "next")
     pace = (pl.col("seconds") / usual).log()
     return steps.with_columns(pace=pl.when(usual > 0, pace.abs() < 0.7).then(pace))
+
+
+def pace_in_words(pace: float | None) -> str:
+    """
+    >>> pace_in_words(0.1)
+    '10% below the usual speed'
+    """
+    change = round(100 * (np.exp(-(pace or 0)) - 1))
+    return (
+        f"{abs(change)}% {'above' if change > 0 else 'below'} the usual speed"
+        if abs(change) >= 2
+        else "the usual speed"
+    )

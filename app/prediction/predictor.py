@@ -1,23 +1,26 @@
-"""From a trip so far to its prediction."""
+"""From trips so far to their predictions, a batch at a time."""
 
-from functools import lru_cache
-from itertools import pairwise
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from app.errors import GantrycastError
-from app.feed.read import GANTRY
-from app.network.network import by_source
-from app.prediction.answer import Exit, Options, Prediction, Step
-from app.prediction.calendar import Stamps
-from app.prediction.history import LEAVE, elsewhere
-from app.prediction.markov import Forecast, Mixture
+from app.prediction.answer import Ahead, Options, Prediction, Route
+from app.prediction.arrays import Array
+from app.prediction.basis import best_basis, counted_basis
+from app.prediction.best.destination import CHUNK
+from app.prediction.calendar import stamper
+from app.prediction.forecast import NEGLIGIBLE, Forecast, Forecaster
+from app.prediction.history import LEAVE
 from app.prediction.model import Model
+from app.prediction.queries import Queries, queries_of
+from app.prediction.traffic import Traffic
+from app.trips.past import Past
 from app.trips.repair import Repair
 from app.trips.trip import SECOND, Trip
-
-_ONE = np.ones(1)
 
 
 class UnseenGantry(GantrycastError):
@@ -30,107 +33,174 @@ class TripEnded(GantrycastError):
 
 class Predictor:
     def __init__(self, model: Model, version: int, zone: ZoneInfo) -> None:
-        self.model, self.version, self.repair, self.stamp = model, version, Repair(model.network), Stamps(zone)
-        network = self._network = model.network
-        self._onward = by_source(network.segments + model.approaches, elsewhere(network) + 1)
-        self._single = Mixture(model.states, model.single[None])
-        self._paper = [Mixture(model.states, band) for band in model.paper]
-        self._single_forecast = lru_cache(maxsize=8192)(lambda node, top: self._single.forecast(node, _ONE, top))
-        self._seconds_to_exits = lru_cache(maxsize=4096)(self._time_exits)
-        states = model.states
-        self._way_seconds = np.array(
-            [
-                0.0 if target == LEAVE else self._seconds([states.sequences[state][-1], target, *states.rest(target)])
-                for state, target in states.ways
-            ]
-        )
+        self.model, self.version, self.stamp = model, version, stamper(zone)
+        self.forecaster, self.network, self.repair = Forecaster(model), model.chart.network, Repair(model.chart.network)
+        self.roads = roads = self.forecaster.roads
+        self._gantries = [
+            code if is_gantry else None
+            for code, is_gantry in zip([*self.network.codes, ""], roads.is_gantry, strict=True)
+        ]
+        self._steps = [self._named({}, gantry=("name", self._gantries[to])) for to in roads.target.tolist()]
+        stations = {node: self.network.codes[station] for node, station in model.chart.stations.items()}
+        self._exits = [
+            self._named(
+                {}, last_gantry=("last_gantry_name", self._gantries[node]), station=("station_name", stations.get(node))
+            )
+            for node in roads.exits.tolist()
+        ]
 
-    def predict(self, trip: Trip, options: Options) -> Prediction:
-        """As of the trip's last read. Raises TripEnded and UnseenGantry."""
-        model, network, top, least = self.model, self._network, options.most, options.min_probability
+    def objection(self, trip: Trip) -> GantrycastError | None:
+        """Why the trip cannot be predicted, if it cannot."""
         if trip.exited is not None:
             where = f" at {trip.exit_id}" if trip.exit_id else ""
-            raise TripEnded(f"the trip ended{where} at {self.stamp(trip.exited / SECOND)}")
-        if trip.gantries and trip.gantries[-1] not in network.gantries:
-            raise UnseenGantry(f"the model has not seen gantry {trip.gantries[-1]}; the next rebuild will learn it")
-        nodes = self.repair.trip(trip).nodes
-        node = nodes[-1] if nodes else elsewhere(network)
-        name = model.best if options.model == "best" else options.model
-        if name == "single":
-            mixture, weights, band = self._single, _ONE, None
-            forecast: Forecast = self._single_forecast(node, top)
+            return TripEnded(f"the trip ended{where} at {self.stamp(trip.exited // SECOND)}")
+        if trip.gantries and trip.gantries[-1] not in self.network.gantries:
+            return UnseenGantry(f"the model has not seen gantry {trip.gantries[-1]}; the next rebuild will learn it")
+        return None
+
+    def predict(
+        self, trips: Sequence[Trip], options: Options, past: Past, traffic: Traffic, now: int = 0
+    ) -> list[Prediction]:
+        """For trips with no objection: as of `now`, or of a trip's last read if that is later."""
+        answers: list[Prediction] = []
+        for at in range(0, len(trips), CHUNK):
+            part = slice(at, at + CHUNK)
+            queries = queries_of(trips[part], self.repair, self.roads, self.model.labels)
+            belief = self.forecaster.believe(options.model, trips[part], queries, past.of(part))
+            as_of = np.maximum(queries.seen, now / SECOND)
+            forecast = self.forecaster.forecast(queries, belief, traffic, as_of, options.most)
+            answers += self._answers(trips[part], queries, forecast, as_of, options)
+        return answers
+
+    def _answers(
+        self, trips: Sequence[Trip], queries: Queries, forecast: Forecast, as_of: Array, options: Options
+    ) -> list[Prediction]:
+        belief, stamp, count, least = forecast.belief, self.stamp, len(trips), max(options.min_probability, NEGLIGIBLE)
+        step, exits = forecast.step.round(6), forecast.exits[forecast.asker, forecast.exit].astype(np.float64).round(6)
+        order = np.lexsort((-step, belief.asker))
+        order = order[step[order] >= least]
+        way, times = belief.way[order], forecast.step_times[order]
+        steps = self._listed(
+            self._steps, count, belief.asker[order], way, step[order], times, self.roads.target[way] != LEAVE
+        )
+        shown = exits >= least
+        ends = self._listed(
+            self._exits, count, forecast.asker[shown], forecast.exit[shown], exits[shown], forecast.exit_times[shown]
+        )
+        routes = self._routes(queries, forecast, options)
+        seen, as_of = (time.astype(np.int64).tolist() for time in (queries.seen, as_of))
+        about = zip(
+            trips,
+            steps,
+            ends,
+            routes,
+            queries.node.tolist(),
+            seen,
+            as_of,
+            forecast.on_road.round(4).tolist(),
+            strict=True,
+        )
+        top, name, version, gantries = options.most, options.model, self.version, self._gantries
+        answers: list[Prediction] = [
+            {
+                "trip_id": trip.trip_id,
+                "vehicle_id": trip.vehicle_id,
+                "next": its_steps[:top],
+                "exits": its_exits,
+                "routes": its_routes,
+                "last_gantry": gantries[node],
+                "last_seen": stamp(last_seen),
+                "as_of": stamp(now),
+                "probability_on_road": on_road,
+                "model": name,
+                "model_version": version,
+            }
+            for trip, its_steps, its_exits, its_routes, node, last_seen, now, on_road in about
+        ]
+        self._explain(answers, queries, forecast)
+        for query, answer in enumerate(answers if options.steps > 1 else ()):
+            answer["ahead"] = self._ahead(queries, forecast, query, options)
+        return answers
+
+    def _listed(
+        self,
+        heads: list[dict[str, Any]],
+        count: int,
+        asker: Array,
+        which: Array,
+        chances: Array,
+        times: Array,
+        timed: Array | None = None,
+    ) -> list[list[Any]]:
+        """Each query's options. Times are rounded up, so that none is in the past."""
+        stamps = iter(map(self.stamp, np.ceil(times - 0.01).astype(np.int64).ravel().tolist()))
+        has_times = [True] * len(which) if timed is None else timed.tolist()
+        rows = zip(which.tolist(), chances.tolist(), has_times, stamps, stamps, stamps, strict=True)
+        options = [
+            {**heads[at], "probability": chance, "eta": eta, "eta_low": low, "eta_high": high}
+            if has_time
+            else {**heads[at], "probability": chance}
+            for at, chance, has_time, low, eta, high in rows
+        ]
+        bounds = asker.searchsorted(np.arange(count + 1)).tolist()
+        return [options[first:end] for first, end in zip(bounds, bounds[1:], strict=False)]
+
+    def _routes(self, queries: Queries, forecast: Forecast, options: Options) -> list[list[Route]]:
+        belief, forecaster, nodes, top = forecast.belief, self.forecaster, queries.node.tolist(), options.most
+        least = max(options.min_probability, NEGLIGIBLE)
+        boost, firsts = forecast.boost.tolist(), belief.asker.searchsorted(np.arange(len(nodes))).tolist()
+        found: list[list[tuple[float, list[str]]]] = [[] for _ in nodes]
+        if options.model == "best":
+            chances, routes = belief.exits[forecast.asker, forecast.exit].tolist(), forecaster.directions.routes
+            for query, exit_, chance in zip(forecast.asker.tolist(), forecast.exit.tolist(), chances, strict=True):
+                for share, way, gantries in routes(nodes[query], exit_):
+                    found[query].append((chance * share * boost[firsts[query] + way], gantries))
         else:
-            band = model.bands.of_slot[model.calendar.slot(trip.last_seen)]
-            origin = nodes[0] if nodes else None
-            weights = model.classes.membership(trip.vehicle_id, trip.vehicle_class, origin, trip.started)
-            mixture = self._paper[band]
-            forecast = mixture.forecast(node, weights, top)
-
-        codes, seen = network.codes, trip.last_seen / SECOND
-        answer: Prediction = {
-            "trip_id": trip.trip_id,
-            "vehicle_id": trip.vehicle_id,
-            "next": [self._next(node, target, p, seen) for target, p in forecast.next if p >= least],
-            "exits": [self._exit(node, last, p, seen) for last, p in forecast.exits if p >= least],
-            "routes": [
-                {"gantries": [codes[gantry] for gantry in route], "probability": p}
-                for route, p in forecast.routes
-                if p >= least
-            ],
-            "last_gantry": codes[node] if trip.gantries else None,
-            "last_seen": self.stamp(seen),
-            "model": name,
-            "model_version": self.version,
-            "behaviour_class": None if band is None else model.classes.names[weights.argmax()],
-            "band": None if band is None else model.bands.names[band],
-        }
-        if band is not None:
-            answer["class_probabilities"] = weights.round(4).tolist()
-        if options.steps > 1:
-            answer["ahead"] = [
-                {"step": step, "gantries": [self._step(gantry, p) for gantry, p in ranking if p >= least]}
-                for step, ranking in enumerate(mixture.ahead(node, weights, options.steps, top), 1)
+            for query, node in enumerate(nodes):
+                mixture, weights = forecaster.mixture(belief, queries, query)
+                table, ways, paths = mixture.routes(node, top)
+                mixed = zip((weights @ table).tolist(), ways, paths, strict=True)
+                found[query] = [(chance * boost[firsts[query] + way], gantries) for chance, way, gantries in mixed]
+        return [
+            [
+                {"gantries": gantries, "probability": (chance * 1e6 + 0.5) // 1 / 1e6}
+                for chance, gantries in sorted(some, reverse=True)[:top]
+                if chance >= least
             ]
-        return answer
+            for some in found
+        ]
 
-    def _step(self, gantry: int, probability: float) -> Step:
-        if gantry == LEAVE:
-            return {"gantry": None, "probability": probability}
-        step: Step = {"gantry": (code := self._network.codes[gantry]), "probability": probability}
-        if code in self._network.names:
-            step["name"] = self._network.names[code]
-        return step
+    def _explain(self, answers: list[Prediction], queries: Queries, forecast: Forecast) -> None:
+        """Add the basis, and the class and band that were used."""
+        belief, paper, count = forecast.belief, self.model.paper, len(answers)
+        bands: list[str | None] = [paper.bands.names[at] for at in self.forecaster.band_of_slot[queries.slot].tolist()]
+        if belief.evidence:
+            basis = best_basis(belief.evidence, forecast.exits.argmax(axis=1), self.model.labels, self.roads)
+            names = [None, *self.model.labels.toll_classes]
+            classes = [names[at] for at in queries.toll_class.tolist()]
+        elif belief.classes is not None:
+            basis = counted_basis(self.roads, queries.node, ", by class and band")
+            classes = [paper.classes.names[at] for at in belief.classes.argmax(axis=1).tolist()]
+            for answer, shares in zip(answers, belief.classes.round(4).tolist(), strict=True):
+                answer["class_probabilities"] = shares
+        else:
+            basis, classes, bands = counted_basis(self.roads, queries.node, ""), [None] * count, [None] * count
+        for answer, its_basis, its_class, band in zip(answers, basis, classes, bands, strict=True):
+            answer["basis"], answer["class"], answer["band"] = its_basis, its_class, band
 
-    def _next(self, node: int, gantry: int, probability: float, seen: float) -> Step:
-        step, stamp = self._step(gantry, probability), self.stamp
-        if segment := self._onward[node].get(gantry):
-            step["eta"] = stamp(seen + segment.seconds)
-            step["eta_low"], step["eta_high"] = stamp(seen + segment.fast), stamp(seen + segment.slow)
-        return step
+    def _ahead(self, queries: Queries, forecast: Forecast, query: int, options: Options) -> list[Ahead]:
+        result: list[Ahead] = []
+        for step, chances in enumerate(self.forecaster.ahead(queries, forecast, query, options.steps), 1):
+            ranked = sorted(chances.items(), key=itemgetter(1), reverse=True)[: options.most]
+            gantries: list[Any] = [
+                self._named({"probability": round(chance, 6)}, gantry=("name", self._gantries[node]))
+                for node, chance in ranked
+                if chance >= max(options.min_probability, NEGLIGIBLE)
+            ]
+            result.append({"step": step, "gantries": gantries})
+        return result
 
-    def _exit(self, node: int, last: int, probability: float, seen: float) -> Exit:
-        network, station = self._network, self.model.stations.get(last)
-        seconds = self._seconds_to_exits(node)[self.model.states.place[last][0]]
-        if station is not None and station in self._onward[last]:
-            seconds += self._onward[last][station].seconds
-        gantry = network.codes[last] if last < len(network.codes) and network.kinds[last] == GANTRY else None
-        code = None if station is None else network.codes[station]
-        answer: Exit = {
-            "last_gantry": gantry,
-            "station": code,
-            "probability": probability,
-            "eta": self.stamp(seen + seconds),
-        }
-        if gantry in network.names:
-            answer["last_gantry_name"] = network.names[gantry]
-        if code in network.names:
-            answer["station_name"] = network.names[code]
-        return answer
-
-    def _time_exits(self, node: int) -> list[float]:
-        certain = self._seconds([node, *self.model.states.rest(node)])
-        seconds: list[float] = (self._single.chains[0].seconds_to_exits(node, self._way_seconds) + certain).tolist()
-        return seconds
-
-    def _seconds(self, nodes: list[int]) -> float:
-        return sum(self._onward[a][b].seconds for a, b in pairwise(nodes))
+    def _named(self, rest: dict[str, Any], **points: tuple[str, str | None]) -> dict[str, Any]:
+        """Each point's code, and its name under the given key where the registry has one."""
+        names = {key: self.network.names[code] for key, code in points.values() if code in self.network.names}
+        return {field: code for field, (_, code) in points.items()} | names | rest

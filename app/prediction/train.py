@@ -1,92 +1,119 @@
-"""Fitting the chains of Li Rui's paper: one for all traffic, and one for each vehicle class and time band."""
+"""Fitting a model: counts from the earlier trips, corrections learnt on the later ones, then counts from them all."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
-from app.feed.read import GANTRY
-from app.network.network import Segment
-from app.network.segments import DEFAULT_SECONDS
-from app.prediction.bands import fit_bands
-from app.prediction.chain import Floats
-from app.prediction.classes import fit_classes
-from app.prediction.history import BLIND_WEIGHT, LEAVE, History, elsewhere
+from app.prediction.arrays import Array
+from app.prediction.arrivals import Arrivals, Times, usual_paces
+from app.prediction.best.contexts import count_contexts
+from app.prediction.best.destination import Destinations, ExitModel
+from app.prediction.best.directions import Directions, Taken, count_taken
+from app.prediction.best.habit import learn_returns
+from app.prediction.cases import at_reads, make_cases
+from app.prediction.history import History
 from app.prediction.model import Model
-from app.prediction.states import States, merge_states
+from app.prediction.paper.fit import fit_paper
+from app.prediction.queries import Labels, queries_at_steps
+from app.prediction.roads import Roads, draw_chart
+from app.prediction.traffic import Traffic
+from app.trips.repair import Repair
+from app.trips.trip import DAY
 
-SMOOTHING = 30.0  # in trips: how far a state's row is drawn toward that of the coarser chain
-LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is believed to record
-
-
-def train(history: History) -> Model:
-    network, start = history.network, elsewhere(history.network)
-    taken = set(history.steps.select("node", "next").drop_nulls().unique().iter_rows())
-    roads = {(s.source, s.target) for s in network.segments if network.kinds[s.target] == GANTRY}
-    if not any(node == start for node, _ in taken):
-        history = _with_unnamed_entries(history)
-        taken = set(history.steps.select("node", "next").drop_nulls().unique().iter_rows())
-    states = merge_states(taken | roads, set(network.gantries.values()), {*network.entries.values(), start})
-    bands = fit_bands(history)
-    classes, at_origin, before_origin = fit_classes(history, states)
-
-    steps = history.steps.join(_numbered_ways(states), on=["node", "next"])
-    trip, ways = steps["trip"].to_numpy(), len(states.ways)
-    cell = np.array(bands.of_slot)[steps["slot"].to_numpy()] * ways + steps["way"].to_numpy()
-    from_elsewhere, weight = steps["node"].to_numpy() == start, steps["weight"].to_numpy()
-    by_class = [
-        np.bincount(cell, weight * np.where(from_elsewhere, before[trip], at[trip]), len(bands.names) * ways)
-        for at, before in zip(at_origin.T, before_origin.T, strict=True)
-    ]
-    counts = np.stack(by_class).reshape(len(by_class), -1, ways).swapaxes(0, 1)
-
-    source = np.array([state for state, _ in states.ways])
-    total = counts.sum(axis=(0, 1))
-    single = _normalise(np.where(total > 0, total, BLIND_WEIGHT), source)
-    of_class = _normalise(counts.sum(axis=0) + SMOOTHING * single, source)
-    paper = _normalise(counts + SMOOTHING * of_class, source)
-    return Model(
-        network, history.calendar, _approaches(history), _stations(history), states, classes, bands, single, paper
-    )
+TUNING_CASES = 60_000
+MOST_TOLL_CLASSES, MOST_MEDIA = 30, 7
 
 
-def _with_unnamed_entries(history: History) -> History:
-    """Where every entry so far had a name, a trip from an unknown one is taken to begin as all trips do."""
-    first = history.steps.unique("trip", keep="first", maintain_order=True)
-    starts = first.with_columns(node=pl.lit(elsewhere(history.network), pl.Int64))
-    return replace(history, steps=pl.concat([starts, history.steps]).sort("trip", maintain_order=True))
+@dataclass(frozen=True)
+class Trained:
+    """`draft` was counted on the earlier trips and tuned on most later ones. It has not seen `held_out`, the rest."""
+
+    model: Model
+    draft: Model
+    held_out: Array
 
 
-def _numbered_ways(states: States) -> pl.DataFrame:
-    rows = [(states.sequences[state][-1], target, way) for way, (state, target) in enumerate(states.ways)]
-    return pl.DataFrame(rows, ["node", "next", "way"], orient="row")
+def later_trips(trips: pl.DataFrame) -> int:
+    """Where the last day begins among trips in order of start, though they are an eighth to a third of all."""
+    last_day = int(trips["started"].search_sorted(trips["started"][-1] - DAY))
+    return min(max(last_day, len(trips) * 2 // 3), len(trips) * 7 // 8)
 
 
-def _normalise(counts: Floats, source: np.ndarray) -> Floats:
-    """Make the ways of each state, which lie side by side on the last axis, add up to one."""
-    firsts = np.flatnonzero(np.diff(source, prepend=-1))
-    shares: Floats = counts / np.add.reduceat(counts, firsts, axis=-1)[..., source]
-    return shares
+def train(history: History) -> Trained:
+    with threadpool_limits(1):  # our matrices are too small to gain from more
+        chart = draw_chart(history)
+        roads, labels = Roads(chart), _labels(history.trips)
+        split = max(later_trips(history.trips), history.steps["trip"][0] + 1)
+        earlier = history.head(split)
+        later = np.arange(split, len(history.trips))
+        is_held_out = np.random.default_rng(0).random(len(later)) < min(0.2, 8000 / max(len(later), 1))
+
+        paper = fit_paper(history, chart)
+        bands = np.array(paper.bands.of_slot)
+        steps = _Steps(history, roads, labels, bands)
+        destinations, taken, times = steps.count(earlier)
+        cuts = at_reads(history, later[~is_held_out], TUNING_CASES)
+        if len(cuts):
+            cases = make_cases(history, cuts, history.trips, roads, labels, Repair(history.network))
+            truth = roads.exit_of[steps.last[cuts["trip"]]]
+            destinations = ExitModel(destinations, roads, bands).tuned(cases.queries, cases.past, truth)
+            traffic = Traffic(history.trips[split:], roads)
+            times = Arrivals(times, roads, Directions(taken, roads), bands).tuned(cases, traffic)
+        draft = Model(chart, labels, paper, destinations, taken, times)
+
+        counted, taken, paces = steps.count(history)
+        destinations = replace(counted, blend=destinations.blend, net=destinations.net)
+        model = Model(chart, labels, paper, destinations, taken, replace(paces, net=times.net))
+    return Trained(model, draft, later[is_held_out])
 
 
-def _approaches(history: History) -> list[Segment]:
-    times = [pl.col("seconds").quantile(q).clip(0).fill_null(DEFAULT_SECONDS).alias(str(q)) for q in (0.5, 0.1, 0.9)]
-    starts = history.steps.filter(node=elsewhere(history.network)).drop_nulls("next")
-    return [Segment(*row) for row in starts.group_by("node", "next").agg(pl.len(), *times).sort("next").iter_rows()]
+class _Steps:
+    def __init__(self, history: History, roads: Roads, labels: Labels, bands: Array) -> None:
+        steps = history.steps
+        self._roads, self._labels, self._bands = roads, labels, bands
+        self._queries = queries_at_steps(history, roads, labels)
+        self._weights = steps["weight"].to_numpy()
+        self._ways = roads.way(self._queries.node, steps["next"].fill_null(-2).to_numpy())
+        self.last = _last_gantries(history, roads)
+        self._exits = roads.exit_of[self.last[steps["trip"].to_numpy()]]
 
-
-def _stations(history: History) -> dict[int, int]:
-    """Many feeds record only some exits, so a gantry is compared with those whose exits are recorded best."""
-    weight = pl.col("weight")
-    ends = (
-        history.steps.filter(next=LEAVE)
-        .group_by("node")
-        .agg(
-            ends=weight.sum(),
-            recorded=weight.filter(pl.col("station").is_not_null()).sum() / weight.sum(),
-            station=pl.col("station").drop_nulls().mode().sort().first(),
+    def count(self, head: History) -> tuple[Destinations, Taken, Times]:
+        rows = slice(len(head.steps))
+        queries, exits, weights = self._queries[rows], self._exits[rows], self._weights[rows]
+        return (
+            Destinations(count_contexts(queries, self._bands, exits, weights), learn_returns(head.trips, self._roads)),
+            count_taken(self._ways[rows], exits, weights),
+            usual_paces(queries, self._roads, self._bands, len(self._labels.toll_classes)),
         )
-    )
-    best = np.quantile(ends["recorded"], 0.9, weights=ends["ends"], method="inverted_cdf")
-    named = ends.filter(pl.col("recorded") > 0.5 * max(best, LEAST_RECORDED))
-    return dict(named.select("node", "station").sort("node").iter_rows())
+
+
+def _last_gantries(history: History, roads: Roads) -> Array:
+    """By trip. Of those that vanished just before a gantry that was down, the usual share are taken to end at it."""
+    ends = history.steps.unique("trip", keep="last", maintain_order=True)
+    node, time, unseen = ends["node"].to_numpy().copy(), ends["time"].to_numpy(), ends["station"].is_null().to_numpy()
+    draws = np.random.default_rng(0).random(len(node))
+
+    def vanishing(at: int) -> float:
+        return float(roads.single[roads.leave_way[roads.exit_of[at]]] * (1 - roads.recorded[at])) * (
+            roads.exit_of[at] >= 0
+        )
+
+    for gantry, periods in history.network.outages.items():
+        down = unseen & np.any([(time >= start) & (time < end) for start, end in periods], axis=0)
+        for way in np.flatnonzero(roads.target == gantry):
+            before, there = roads.source[way], roads.single[way] * vanishing(gantry)
+            node[down & (node == before) & (draws * (there + vanishing(before)) < there)] = gantry
+    last = np.full(len(history.trips), -1)
+    last[ends["trip"]] = node
+    return last
+
+
+def _labels(trips: pl.DataFrame) -> Labels:
+    def commonest(name: str, most: int) -> dict[str, int]:
+        values = trips[name].drop_nulls().value_counts().sort("count", name, descending=True)[name][:most]
+        return {value: number for number, value in enumerate(values, 1)}
+
+    return Labels(commonest("vehicle_class", MOST_TOLL_CLASSES), commonest("medium", MOST_MEDIA))

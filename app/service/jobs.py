@@ -56,8 +56,9 @@ def run_next_job(runtime: Runtime) -> bool:
             log.error("job %d failed: %s", job["id"], error if known else type(error), exc_info=not known)
             runtime.jobs.finish(job["id"], error=str(error) if known else repr(error))
         else:
-            log.info("job %d published model %d", job["id"], result["version"])
-            runtime.jobs.finish(job["id"], result)
+            outcome = f"held back, since {result['held_back']}" if result["held_back"] else "published"
+            log.info("job %d built model %d: %s", job["id"], result["version"], outcome)
+            runtime.jobs.finish(job["id"], dict(result))
     return True
 
 

@@ -25,8 +25,9 @@ def publish(runtime: Runtime, reads: pl.DataFrame) -> None:
 
 def forget(runtime: Runtime, reads: pl.DataFrame) -> None:
     """Drop what Redis knows of these reads' trips and plates: cheaper than publishing, for history."""
-    runtime.live_trips.forget(reads["owner"].unique().to_list())
-    runtime.live_plates.forget(reads.select(plates(pl.col("vehicle_id").drop_nulls().unique())).to_series().to_list())
+    runtime.cache.forget(runtime.live_trips.prefix, reads["owner"].unique().to_list())
+    vehicles = reads.select(plates(pl.col("vehicle_id").drop_nulls().unique())).to_series()
+    runtime.cache.forget(runtime.live_plates.prefix, vehicles.to_list())
 
 
 def load_trips(runtime: Runtime, owners: list[str]) -> dict[str, str]:

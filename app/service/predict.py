@@ -8,17 +8,15 @@ from app.errors import GantrycastError
 from app.prediction.answer import Options, Prediction
 from app.prediction.model import Model
 from app.prediction.predictor import Predictor
+from app.prediction.traffic import LONG, Traffic
 from app.service.runtime import Runtime
 from app.trips.assemble import assemble, distinct
 from app.trips.identity import with_owners
-from app.trips.trip import TRIP_SCHEMA, Trip
+from app.trips.past import NO_PAST, past_from_trips
+from app.trips.trip import SECOND, TRIP_SCHEMA, trips_in_frame
 
-
-class NoModel(GantrycastError):
-    code = "no_model"
-
-    def __init__(self) -> None:
-        super().__init__("there is no model yet: import some history and run `gantrycast rebuild`")
+TRIPS_AT_ONCE = 16_384
+MOST_TRAFFIC_TRIPS = 200_000
 
 
 def load_predictor(runtime: Runtime, held: Predictor | None = None) -> Predictor | None:
@@ -29,14 +27,30 @@ def load_predictor(runtime: Runtime, held: Predictor | None = None) -> Predictor
     return Predictor(Model.from_bytes(runtime.models.data(version)), version, runtime.settings.timezone)
 
 
-def predict_reads(predictor: Predictor, reads: pl.DataFrame, silence: int, options: Options) -> Iterator[Prediction]:
-    """One prediction for each trip, as of its last read, in the order of the trips' starts."""
-    trips = assemble(distinct(with_owners(reads)), silence).sort("started", "trip_id")
-    for trip in map(Trip._make, trips.select(*TRIP_SCHEMA).iter_rows()):
-        try:
-            yield predictor.predict(trip, options)
-        except GantrycastError as error:
-            yield refusal(trip.trip_id, trip.vehicle_id, error)
+def trips_in(reads: pl.DataFrame, silence: int) -> pl.DataFrame:
+    return assemble(distinct(with_owners(reads)), silence).sort("started", "trip_id").select(*TRIP_SCHEMA)
+
+
+def traffic_around(runtime: Runtime, predictor: Predictor, trips: pl.DataFrame) -> Traffic:
+    """What these trips and the stored ones of their time show. A prediction looks only at what came before it."""
+    first, last = trips.select(pl.min("last_seen").alias("first"), pl.max("last_seen")).fill_null(0).row(0)
+    runtime.settler.settle()
+    stored = runtime.trips.seen_between(first - LONG * SECOND, last, MOST_TRAFFIC_TRIPS)
+    return Traffic(pl.concat([stored, trips]).unique("trip_id", keep="first"), predictor.roads)
+
+
+def predict_trips(
+    runtime: Runtime, predictor: Predictor, given: pl.DataFrame, traffic: Traffic, options: Options
+) -> Iterator[Prediction]:
+    """One prediction for each trip, as of its last read. Habit comes from stored trips alone."""
+    for part in given.iter_slices(TRIPS_AT_ONCE):
+        trips = trips_in_frame(part)
+        objections = list(map(predictor.objection, trips))
+        asked = [trip for trip, objection in zip(trips, objections, strict=True) if objection is None]
+        past = past_from_trips(runtime.habits.trips_before(asked), asked) if options.model == "best" else NO_PAST
+        answers = iter(predictor.predict(asked, options, past, traffic))
+        for trip, objection in zip(trips, objections, strict=True):
+            yield refusal(trip.trip_id, trip.vehicle_id, objection) if objection else next(answers)
 
 
 def refusal(trip_id: str | None, vehicle_id: str | None, error: GantrycastError) -> Prediction:

@@ -1,18 +1,21 @@
 """Building, checking and publishing a model."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from app.errors import GantrycastError
 from app.prediction.calendar import Calendar
-from app.prediction.evaluation import Score, evaluate
+from app.prediction.evaluation import check, finished, replay
+from app.prediction.gate import Day, days_of, fault_in_days, fault_in_scores
 from app.prediction.history import prepare
+from app.prediction.model import Model
 from app.prediction.train import train
+from app.service.models import ModelView, describe_model
 from app.service.runtime import Runtime
 from app.service.times import to_datetime
 from app.settings import Settings
@@ -20,8 +23,9 @@ from app.store.database import Lock
 from app.trips.trip import SECOND
 
 NEARLY_EMPTY = 0.05  # of a usual day's trips
-CHECKED_TRIPS = 4000  # of the held-out day, at each rebuild
-EVALUATED_TRIPS = 50_000
+CHECKED_CASES = 6000
+EVALUATED_CASES = 50_000  # of each kind, for each day
+LEAST_TRIPS = 10
 
 Report = Callable[[str], None]
 
@@ -33,6 +37,7 @@ class NoHistory(GantrycastError):
 @dataclass(frozen=True)
 class Window:
     days: list[date]
+    today: date  # in event time
     trips: pl.DataFrame
 
 
@@ -42,44 +47,66 @@ def calendar_of(settings: Settings) -> Calendar:
     )
 
 
-def rebuild(runtime: Runtime, days: int | None, report: Report = lambda _: None) -> dict[str, Any]:
+def rebuild(runtime: Runtime, days: int | None, report: Report = lambda _: None, force: bool = False) -> ModelView:
     """Wait for any job that is running elsewhere, and then build."""
     report("Waiting for other jobs")
     with runtime.database.holding(Lock.JOB):
-        return build(runtime, days, report)
+        return build(runtime, days, report, force)
 
 
-def build(runtime: Runtime, days: int | None, report: Report = lambda _: None) -> dict[str, Any]:
-    """The caller holds the job lock."""
+def build(runtime: Runtime, days: int | None, report: Report = lambda _: None, force: bool = False) -> ModelView:
+    """The caller holds the job lock. A model that fails its check is kept, but not published unless by force."""
     report("Loading trips")
     window, registry, calendar = load_window(runtime, days), runtime.registry.load(), calendar_of(runtime.settings)
-    report("Comparing the models on the last day")
-    scores = evaluate(window.trips, registry, calendar, CHECKED_TRIPS)
-    report("Learning from all days")
+    report("Learning")
     history = prepare(window.trips, registry, calendar)
-    model = train(history)
-    model.best = min(scores, key=lambda score: score.exit_log_loss).model if scores else "single"
+    trained = train(history)
+    report("Checking")
+    held_out, model = history.trips[trained.held_out], trained.model
+    score, its_days = check(trained.draft, held_out, history.trips, CHECKED_CASES), days_of(window.trips, calendar)
+    fault = None
+    if current := runtime.models.describe(None):
+        before = current["summary"]
+        unseen = len(held_out) and held_out["started"][0] > before["last_start"]
+        rival = Model.from_bytes(runtime.models.data(current["version"])) if unseen else None
+        fault = fault_in_days(its_days, msgspec.convert(before["by_day"], list[Day]), window.today, calendar)
+        fault = fault or fault_in_scores(
+            score,
+            rival and check(rival, held_out, history.trips, CHECKED_CASES),
+            (before["check"] or {}).get("exit_top1"),
+        )
     summary = {
-        "first_day": window.days[0].isoformat(),
-        "last_day": window.days[-1].isoformat(),
+        "first_day": window.days[0],
+        "last_day": window.days[-1],
         "days": len(window.days),
-        "trips": len(history.trips),
-        "gantries": len(model.network.gantries),
-        "states": len(model.states.sequences),
-        "classes": len(model.classes.names),
-        "bands": len(model.bands.names),
-        "best": model.best,
-        "scores": [asdict(score) for score in scores],
+        "trips": history.steps["trip"].n_unique(),
+        "gantries": len(history.network.gantries),
+        "states": len(model.chart.states.sequences),
+        "check": score,
+        "last_start": history.trips["started"][-1],
+        "by_day": its_days,
     }
     report("Publishing")
-    return {"version": runtime.models.publish(model.to_bytes(), summary), **summary}
+    version = runtime.models.add(model.to_bytes(), msgspec.to_builtins(summary), None if force else fault)
+    return describe_model(runtime, version)
 
 
-def compare_models(runtime: Runtime, days: int | None) -> list[Score]:
-    trips = load_window(runtime, days).trips
-    if scores := evaluate(trips, runtime.registry.load(), calendar_of(runtime.settings), EVALUATED_TRIPS):
-        return scores
-    raise NoHistory(f"{len(trips)} trips are too few to hold some out: import more history")
+def compare_models(runtime: Runtime, days: int | None, test_days: int) -> pl.DataFrame:
+    """Replay the last whole days; with a single day, its last quarter. Gives `replay`'s judgements."""
+    window, settings = load_window(runtime, days), runtime.settings
+    starts = window.trips.filter(pl.col("gantries").list.len() > 0)["started"].sort()
+    whole = [day.day for day in days_of(window.trips, calendar_of(settings))]
+    if len(whole) > 2 and (starts >= _midnight(whole[-1], settings)).sum() < len(starts) / len(whole) / 2:
+        whole.pop()
+    bounds = [_midnight(day, settings) for day in whole[1:][-test_days:]] or [starts[len(starts) * 3 // 4]]
+    if (starts < bounds[0]).sum() >= LEAST_TRIPS:
+        bounds.append(_midnight(whole[-1] + timedelta(1), settings))
+        judged = replay(
+            window.trips, bounds, runtime.registry.load(), calendar_of(settings), settings.silence_us, EVALUATED_CASES
+        )
+        if len(judged):
+            return judged
+    raise NoHistory(f"{len(starts)} trips are too few to hold some out: import more history")
 
 
 def load_window(runtime: Runtime, days: int | None) -> Window:
@@ -97,13 +124,12 @@ def load_window(runtime: Runtime, days: int | None) -> Window:
         -(days or settings.rebuild_days) :
     ]
 
-    def midnight(day: date) -> int:
-        return int(datetime.combine(day, time(), settings.timezone).timestamp()) * SECOND
-
-    trips = pl.concat(runtime.trips.started_between(midnight(day), midnight(day + timedelta(1))) for day in chosen)
-    trips = trips.filter(pl.col("gantries").list.len() > 0)
-    if trips.is_empty():
+    bounds = [(_midnight(day, settings), _midnight(day + timedelta(1), settings)) for day in chosen]
+    trips = pl.concat(runtime.trips.started_between(*day) for day in bounds)
+    if not trips["gantries"].list.len().sum():
         raise NoHistory("no stored trip has passed a gantry, so there is nothing to learn from")
-    # A trip still on the road would teach an exit at its latest gantry. In a small sample they may be all there is.
-    ended = trips.filter(pl.col("exited").is_not_null() | (pl.col("last_seen") < now - settings.silence_us))
-    return Window(chosen, ended if 2 * len(ended) > len(trips) else trips)
+    return Window(chosen, today, finished(trips, now, settings.silence_us))
+
+
+def _midnight(day: date, settings: Settings) -> int:
+    return int(datetime.combine(day, time(), settings.timezone).timestamp()) * SECOND

@@ -7,6 +7,7 @@ from app.settings import Settings
 from app.store.cache import Cache
 from app.store.database import Database
 from app.store.embedded import embedded_servers
+from app.store.habits import Habits
 from app.store.jobs import Jobs
 from app.store.keys import Keys
 from app.store.line_sets import LineSets
@@ -15,6 +16,7 @@ from app.store.points import Points
 from app.store.reads import Reads
 from app.store.registry import RegistryStore
 from app.store.rejects import Rejects
+from app.store.samples import Samples
 from app.store.settle import Settler
 from app.store.trips import Trips
 from app.trips.clock import event_now
@@ -36,6 +38,8 @@ class Runtime:
         self.keys = Keys(database)
         self.live_trips = LineSets(cache, "trip", MAX_READS, kept_for)
         self.live_plates = LineSets(cache, "plate", MAX_SIGHTINGS, kept_for)
+        self.habits = Habits(cache, self.trips, self.settler, self.now, silence)
+        self.samples = Samples(database)
 
     def now(self) -> int | None:
         """Event time, in microseconds; None while nothing is stored."""

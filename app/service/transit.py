@@ -1,144 +1,126 @@
-"""Predictions for the trips on the road, for an event loop."""
+"""Predictions for the trips on the road, for an event loop. Requests that wait at one moment are worked on together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
+from typing import NamedTuple
 
-from app.errors import GantrycastError, NotFound, Unavailable
+from app.errors import GantrycastError
 from app.prediction.answer import Options, Prediction
-from app.prediction.predictor import Predictor, TripEnded
-from app.service import live
 from app.service.background import repeating
-from app.service.predict import NoModel, load_predictor, refusal
+from app.service.finder import Finder
+from app.service.follower import Current, Follower
+from app.service.models import NoModel
+from app.service.predict import refusal
 from app.service.runtime import Runtime
-from app.service.trips import UnknownTrip, find_trip
-from app.store.line_sets import LineReader, LineSets
-from app.trips.identity import BY_TRIP, BY_VEHICLE, locate, owner, plate
-from app.trips.state import trips_from_lines
-from app.trips.trip import DAY, SECOND, Trip
+from app.store.line_sets import Reader
+from app.trips.past import NO_PAST, Past, holds, past_from_profiles
+from app.trips.trip import Trip
 
 FOLLOW_SECONDS = 0.25  # between looks for a new model and a later now
-CANDIDATES = 4  # of a plate's latest trips, among which the current one is sought
 
 
-class UnknownVehicle(NotFound):
-    code = "unknown_vehicle"
-
-
-class AmbiguousVehicle(GantrycastError):
-    code = "ambiguous_vehicle"
+class Asked(NamedTuple):
+    name: str
+    is_vehicle: bool
+    options: Options
 
 
 class Transit:
-    def __init__(self, runtime: Runtime, reader: LineReader) -> None:
-        self._runtime, self._reader, self._silence = runtime, reader, runtime.settings.silence_us
-        self.predictor: Predictor | None = None
-        self.now = 0
-        self._reads = 0
+    def __init__(self, runtime: Runtime, reader: Reader) -> None:
+        self._runtime, self._reader = runtime, reader
+        self.follower = Follower(runtime)
+        self._waiting: list[tuple[Asked, asyncio.Future[Prediction]]] = []
+        self._tasks: set[asyncio.Task[None]] = set()
 
-    def follow(self) -> None:
-        """Take up the current model, and move now on."""
-        if (reads := self._runtime.reads.tally()["reads"]) != self._reads:
-            self.now, self._reads = self._runtime.now() or 0, reads
-        self.predictor = load_predictor(self._runtime, self.predictor)
-
-    async def current(self) -> Predictor:
-        if self.predictor is None:
-            await asyncio.to_thread(self.follow)
-        if self.predictor is None:
+    async def current(self) -> Current:
+        if self.follower.current is None:
+            await asyncio.to_thread(self.follower.follow)
+        if self.follower.current is None:
             raise NoModel
-        return self.predictor
+        return self.follower.current
 
-    async def for_trip(self, trip_id: str, options: Options) -> Prediction:
-        its_owner, started = locate(trip_id)
-        for trip in await self._trips(its_owner, trip_id if started is None else None):
-            if trip.trip_id == trip_id:
-                return await self._predict(trip, options)
-        if started is None:
-            raise UnknownTrip("no trip has this id")
-        await asyncio.to_thread(find_trip, self._runtime, trip_id)
-        raise TripEnded("the trip has ended, and its vehicle has made others since")
+    def one(self, asked: Asked) -> asyncio.Future[Prediction]:
+        """Fails with the error that says why there is no prediction."""
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            self._tasks.add(task := loop.create_task(self._answer_waiting()))
+            task.add_done_callback(self._tasks.discard)
+        self._waiting.append((asked, future := loop.create_future()))
+        return future
 
-    async def for_vehicle(self, vehicle_id: str, options: Options) -> Prediction:
-        """For the trip on which the vehicle was last seen. A plate without its colour stands for all colours."""
-        wanted = plate(vehicle_id)
-        is_text = wanted and wanted.isprintable()
-        lines = await self._lines(self._runtime.live_plates, wanted, live.load_plates) if is_text else []
-        sightings = dict.fromkeys(tuple(line.split("\t")[1:]) for line in sorted(lines, reverse=True))
-        asked = [
-            self._trips(owner(BY_TRIP, trip_id) if trip_id else owner(BY_VEHICLE, vehicle), trip_id or None)
-            for trip_id, vehicle in [one for one in sightings if vehicle_id in (wanted, one[1])][:CANDIDATES]
-        ]
-        found = [await asked[0]] if len(asked) == 1 else await asyncio.gather(*asked)
-        trips = [
-            trip for some in found for trip in some if vehicle_id in (trip.vehicle_id, plate(trip.vehicle_id or ""))
-        ]
-        if not trips:
-            raise UnknownVehicle("no trip of this vehicle is stored")
-        trips.sort(key=lambda trip: (trip.last_seen <= self._strays_after, trip.last_seen, trip.trip_id))
-        latest = {trip.vehicle_id: trip for trip in trips}
-        moving = [trip for trip in latest.values() if trip.exited is None and not self._is_silent(trip)]
-        coloured = sorted(str(trip.vehicle_id) for trip in moving if trip.vehicle_id != wanted)
-        if len(coloured) > 1:
-            raise AmbiguousVehicle(f"several vehicles with this plate are on the road; ask for {' or '.join(coloured)}")
-        return await self._predict(max(moving, key=trips.index) if len(latest) > 1 and moving else trips[-1], options)
-
-    async def for_many(self, trip_ids: list[str], vehicle_ids: list[str], options: Options) -> list[Prediction]:
+    async def many(self, trip_ids: list[str], vehicle_ids: list[str], options: Options) -> list[Prediction]:
         """One that cannot be predicted gets an `error`, and does not fail the others."""
-        await self.current()
-        return await asyncio.gather(
-            *(_or_refusal(self.for_trip(name, options), name, None) for name in trip_ids),
-            *(_or_refusal(self.for_vehicle(name, options), None, name) for name in vehicle_ids),
-        )
+        asked = [Asked(name, False, options) for name in trip_ids] + [
+            Asked(name, True, options) for name in vehicle_ids
+        ]
+        return [
+            refusal(*((None, one.name) if one.is_vehicle else (one.name, None)), answer)
+            if isinstance(answer, GantrycastError)
+            else answer
+            for one, answer in zip(asked, await self._answer(asked), strict=True)
+        ]
 
-    @property
-    def _strays_after(self) -> int:
-        return self.now + DAY if self.now else 1 << 62
+    async def _answer_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        answers: Sequence[Prediction | Exception]
+        try:
+            answers = await self._answer([asked for asked, _ in waiting])
+        except Exception as error:
+            answers = [error] * len(waiting)
+        for (_, future), answer in zip(waiting, answers, strict=True):
+            if future.done():
+                continue
+            if isinstance(answer, Exception):
+                future.set_exception(answer)
+            else:
+                future.set_result(answer)
 
-    def _is_silent(self, trip: Trip) -> bool:
-        return trip.last_seen < self.now - self._silence
+    async def _answer(self, asked: list[Asked]) -> list[Prediction | GantrycastError]:
+        predictor, traffic = self.follower.current or await self.current()
+        now = self.follower.now
+        found = await Finder(self._runtime, self._reader, now).find([(one.name, one.is_vehicle) for one in asked])
+        answers: dict[int, Prediction | GantrycastError] = {}
+        groups: dict[Options, dict[int, Trip]] = defaultdict(dict)
+        for at, trip in enumerate(found):
+            if isinstance(trip, GantrycastError):
+                answers[at] = trip
+            elif objection := predictor.objection(trip):
+                answers[at] = objection
+            else:
+                groups[asked[at].options][at] = trip
+        for options, group in groups.items():
+            trips = list(group.values())
+            past = await self._past(trips) if options.model == "best" else NO_PAST
+            answers.update(zip(group, predictor.predict(trips, options, past, traffic, now), strict=True))
+        return [answers[at] for at in range(len(asked))]
 
-    async def _predict(self, trip: Trip, options: Options) -> Prediction:
-        predictor = self.predictor or await self.current()
-        if trip.exited is None and self._is_silent(trip):
-            raise TripEnded(f"the trip has ended: nothing was read after {predictor.stamp(trip.last_seen / SECOND)}")
-        return predictor.predict(trip, options)
-
-    async def _trips(self, its_owner: str, trip_id: str | None) -> list[Trip]:
-        lines = await self._lines(self._runtime.live_trips, its_owner, live.load_trips)
-        return trips_from_lines(lines, trip_id, its_owner, self._silence, self._strays_after)
-
-    async def _lines(
-        self, sets: LineSets, name: str, load: Callable[[Runtime, list[str]], dict[str, str]]
-    ) -> list[str]:
-        held = await self._reader.get(sets, name)
-        text = held.decode() if held is not None else (await asyncio.to_thread(load, self._runtime, [name])).get(name)
-        return text.split("\n") if text else []
-
-
-async def _or_refusal(prediction: Awaitable[Prediction], trip_id: str | None, vehicle_id: str | None) -> Prediction:
-    try:
-        return await prediction
-    except Unavailable:
-        raise
-    except GantrycastError as error:
-        return refusal(trip_id, vehicle_id, error)
+    async def _past(self, trips: list[Trip]) -> Past:
+        habits = self._runtime.habits
+        held = await self._reader.values(habits.prefix, [trip.vehicle_id or "" for trip in trips])
+        profiles = [profile or b"" for profile in held]
+        if stale := [at for at, trip in enumerate(trips) if trip.vehicle_id and not holds(profiles[at], trip)]:
+            loaded = await asyncio.to_thread(habits.load, [trips[at] for at in stale])
+            for at in stale:
+                profiles[at] = loaded.get(trips[at].vehicle_id or "", b"")
+        return past_from_profiles(profiles, trips)
 
 
 @asynccontextmanager
 async def open_transit(runtime: Runtime) -> AsyncIterator[Transit]:
-    async with aclosing(LineReader(runtime.cache)) as reader:
+    async with aclosing(Reader(runtime.cache)) as reader:
         transit = Transit(runtime, reader)
-        await asyncio.to_thread(transit.follow)
-        with repeating(transit.follow, FOLLOW_SECONDS):
+        await asyncio.to_thread(transit.follower.follow)
+        with repeating(transit.follower.follow, FOLLOW_SECONDS):
             yield transit
 
 
 def predict_stored(runtime: Runtime, trip_ids: list[str], vehicle_ids: list[str], options: Options) -> list[Prediction]:
-    """`Transit.for_many`, for a caller without an event loop."""
+    """`Transit.many`, for a caller without an event loop."""
 
     async def ask() -> list[Prediction]:
         async with open_transit(runtime) as transit:
-            return await transit.for_many(trip_ids, vehicle_ids, options)
+            return await transit.many(trip_ids, vehicle_ids, options)
 
     return asyncio.run(ask())

@@ -9,12 +9,13 @@ from typing_extensions import TypedDict
 
 from app.errors import BadInput, NotFound
 from app.feed.read import CAMERA, GANTRY
+from app.service.models import ModelView, model_view
 from app.service.runtime import Runtime
 from app.service.times import iso, to_micros
 from app.service.views import Passage, TripView, read_view, trip_view
 from app.store.trips import TripFilter
 from app.trips.identity import BY_VEHICLE, locate, owner
-from app.trips.trip import MINUTE, TRIP_SCHEMA, Trip
+from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, Trip
 
 if TYPE_CHECKING:
     from app.prediction.predictor import Predictor
@@ -57,12 +58,12 @@ class Status(TypedDict):
     trips: int
     in_transit: int
     now: str | None
-    model: dict[str, Any] | None
+    model: ModelView | None
 
 
 def status(runtime: Runtime) -> Status:
     runtime.settler.settle()
-    now, zone, model = runtime.now(), runtime.settings.timezone, runtime.models.describe_current()
+    now, zone, model = runtime.now(), runtime.settings.timezone, runtime.models.describe(None)
     tally, trips = runtime.reads.tally(), runtime.trips.count(now)
     return {
         "reads": tally["reads"],
@@ -71,7 +72,7 @@ def status(runtime: Runtime) -> Status:
         "trips": trips["trips"],
         "in_transit": trips["in_transit"],
         "now": iso(now, zone),
-        "model": model and {"version": model["version"], "built": iso(model["built"], zone), **model["summary"]},
+        "model": model_view(model, zone) if model else None,
     }
 
 
@@ -119,12 +120,12 @@ def show_trip(runtime: Runtime, trip_id: str, predictor: "Predictor | None") -> 
 
 
 def _path(trip: Trip, predictor: "Predictor") -> list[Passage]:
-    network, driven = predictor.model.network, predictor.repair.trip(trip)
+    network, driven = predictor.network, predictor.repair.trip(trip)
     return [
         {
             "gantry": network.codes[node],
             "name": network.names.get(network.codes[node]),
-            "time": predictor.stamp(time / 1e6),
+            "time": predictor.stamp(time // SECOND),
             "inferred": place in driven.inferred,
         }
         for place, (node, time) in enumerate(zip(driven.nodes, driven.times, strict=True))

@@ -1,7 +1,8 @@
 """Connections to Redis. It holds only what Postgres can give again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import redis
@@ -14,6 +15,12 @@ from app.errors import BadInput, Unavailable
 
 _OPTIONS: dict[str, Any] = {"socket_timeout": 10, "socket_connect_timeout": 2, "protocol": 2}
 
+_FORGET = """
+if redis.call('DBSIZE') == 0 then return end
+for name in ARGV[2]:gmatch('[^\\n]+') do redis.call('UNLINK', ARGV[1] .. name) end
+"""
+_REMEMBER = "for i = 3, #ARGV, 2 do redis.call('SET', ARGV[1] .. ARGV[i], ARGV[i + 1], 'EX', ARGV[2]) end"
+
 
 class Cache:
     def __init__(self, url: str, instance: str) -> None:
@@ -24,10 +31,23 @@ class Cache:
             raise BadInput("GANTRYCAST_REDIS_URL must look like redis://:password@host:6379/0") from None
         self.prefix = f"gc:{instance[:8]}:"
         self._url = url
+        self._forget, self._remember = map(self.client.register_script, (_FORGET, _REMEMBER))
 
     def async_client(self) -> redis.asyncio.Redis:
         """A client for the running event loop; the caller closes it."""
         return redis.asyncio.Redis.from_url(self._url, retry=redis.asyncio.retry.Retry(NoBackoff(), 1), **_OPTIONS)
+
+    def forget(self, prefix: str, names: Sequence[str]) -> None:
+        """Names hold no line ends. They go joined, which the client packs many times faster than separate keys."""
+        with reaching_redis():
+            for at in range(0, len(names), 4000):
+                self._forget([], [prefix, "\n".join(names[at : at + 4000])])
+
+    def remember(self, prefix: str, values: dict[str, bytes], seconds: int) -> None:
+        pairs = list(values.items())
+        with reaching_redis():
+            for at in range(0, len(pairs), 1000):
+                self._remember([], [prefix, seconds, *chain.from_iterable(pairs[at : at + 1000])])
 
     def ping(self) -> None:
         with reaching_redis():

@@ -6,9 +6,9 @@ writes it back with the token as proof that the key was not lost again meanwhile
 server's run id. So a set restored from an old snapshot is not sealed either.
 """
 
-import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
 
 from app.errors import Unavailable
 from app.store.cache import Cache, reaching_redis
@@ -47,11 +47,6 @@ end
 return table.concat(unsealed, '\\n')
 """
 
-_FORGET = """
-if redis.call('DBSIZE') == 0 then return end
-for name in ARGV[2]:gmatch('[^\\n]+') do redis.call('UNLINK', ARGV[1] .. name) end
-"""
-
 _READ = f"""{_SEAL}
 local values = redis.call('MGET', unpack(KEYS))
 for i = 1, #KEYS do values[i] = values[i] and values[i]:sub(1, 12) == seal and values[i]:sub(14, -2) end
@@ -68,7 +63,7 @@ class LineSets:
     def __init__(self, cache: Cache, name: str, cap: int, seconds: int) -> None:
         self.prefix = f"{cache.prefix}{name}:"
         self._settings = (self.prefix, str(cap), str(seconds))
-        self._merge, self._forget = map(cache.client.register_script, (_MERGE, _FORGET))
+        self._merge = cache.client.register_script(_MERGE)
 
     def merge(self, lines: dict[str, str], proofs: dict[str, str] | None = None) -> dict[str, str]:
         """Add newline-separated lines to each named set. Returns the token of each set that is not sealed."""
@@ -82,40 +77,28 @@ class LineSets:
                 unsealed += reply.decode().split("\n") if reply else []
         return {line[12:]: line[:12] for line in unsealed}
 
-    def forget(self, names: Sequence[str]) -> None:
-        with reaching_redis():
-            for at in range(0, len(names), 8 * KEYS_AT_ONCE):
-                self._forget([], [self.prefix, "\n".join(names[at : at + 8 * KEYS_AT_ONCE])])
 
-
-class LineReader:
-    """Reads for an event loop. Requests that wait at the same moment share one round trip."""
+class Reader:
+    """Reads for an event loop. What is not in Redis, or cannot be asked of it, is None."""
 
     def __init__(self, cache: Cache) -> None:
         self._client = cache.async_client()
         self._read = self._client.register_script(_READ)
-        self._waiting: list[tuple[str, asyncio.Future[bytes | None]]] = []
-        self._task: asyncio.Task[None] | None = None
 
-    def get(self, sets: LineSets, name: str) -> asyncio.Future[bytes | None]:
-        """The lines of a sealed set; None if there is none, or no Redis to ask."""
-        loop = asyncio.get_running_loop()
-        self._waiting.append((sets.prefix + name, future := loop.create_future()))
-        if self._task is None or self._task.done():
-            self._task = loop.create_task(self._drain())
-        return future
+    async def sealed(self, sets: LineSets, names: Sequence[str]) -> list[bytes | None]:
+        """The lines of each sealed set."""
+        return await self._ask(self._read, [sets.prefix + name for name in names])
+
+    async def values(self, prefix: str, names: Sequence[str]) -> list[bytes | None]:
+        return await self._ask(self._client.mget, [prefix + name for name in names])
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def _drain(self) -> None:
-        while self._waiting:
-            asked, self._waiting = self._waiting[:KEYS_AT_ONCE], self._waiting[KEYS_AT_ONCE:]
-            try:
-                with reaching_redis():
-                    values = await self._read([key for key, _ in asked])
-            except Unavailable:
-                values = [None] * len(asked)
-            for (_, future), value in zip(asked, values, strict=True):
-                if not future.done():
-                    future.set_result(value)
+    async def _ask(self, command: Callable[[list[str]], Awaitable[Any]], keys: list[str]) -> list[bytes | None]:
+        try:
+            with reaching_redis():
+                parts = range(0, len(keys), KEYS_AT_ONCE)
+                return [value for at in parts for value in await command(keys[at : at + KEYS_AT_ONCE])]
+        except Unavailable:
+            return [None] * len(keys)

@@ -6,31 +6,56 @@ from typing import Any
 
 from app.errors import Unavailable
 from app.store.cache import Cache, reaching_redis
-from app.store.database import Database
+from app.store.database import Database, run
+
+_PROMOTE = """
+    UPDATE current_model SET version = :version, earlier = array_remove(earlier || version, NULL)
+    WHERE version IS DISTINCT FROM :version"""
+_DESCRIBE = """
+    SELECT m.version, built, summary, held_back, coalesce(m.version = c.version, false) AS current
+    FROM models m, current_model c"""
 
 
 class Models:
     def __init__(self, database: Database, cache: Cache) -> None:
         self._database, self._client, self._key = database, cache.client, f"{cache.prefix}model"
 
-    def publish(self, data: bytes, summary: dict[str, Any]) -> int:
-        """Store a version and make it current in one statement, then switch Redis to it in one command."""
-        version: int = self._database.value(
-            """WITH new AS (INSERT INTO models (summary, data) VALUES (:summary, :data) RETURNING version)
-               UPDATE current_model SET version = new.version FROM new RETURNING new.version""",
-            summary=json.dumps(summary),
-            data=data,
+    def add(self, data: bytes, summary: dict[str, Any], held_back: str | None) -> int:
+        """Store a version and, unless there is a reason to hold it back, make it current with the same commit."""
+        with self._database.transaction() as connection:
+            sql = "INSERT INTO models (summary, data, held_back) VALUES (:summary, :data, :reason) RETURNING version"
+            version: int = run(connection, sql, summary=json.dumps(summary), data=data, reason=held_back).scalar_one()
+            if held_back is None:
+                run(connection, _PROMOTE, version=version)
+        if held_back is None:
+            self._cache(version, data)
+        return version
+
+    def promote(self, version: int) -> None:
+        self._database.rows(_PROMOTE, version=version)
+        self.data(version)
+
+    def roll_back(self) -> int | None:
+        """Make current the version that was so before this one; None if there is none."""
+        version: int | None = self._database.value(
+            """UPDATE current_model SET version = earlier[cardinality(earlier)], earlier = trim_array(earlier, 1)
+               WHERE cardinality(earlier) > 0 RETURNING version"""
         )
-        self._cache(version, data)
+        if version is not None:
+            self.data(version)
         return version
 
     def current(self) -> int | None:
         version: int | None = self._database.value("SELECT version FROM current_model")
         return version
 
-    def describe_current(self) -> dict[str, Any] | None:
-        rows = self._database.rows("SELECT version, built, summary FROM models JOIN current_model USING (version)")
+    def describe(self, version: int | None) -> dict[str, Any] | None:
+        """A version, or the current one."""
+        rows = self._database.rows(f"{_DESCRIBE} WHERE m.version = coalesce(:version, c.version)", version=version)
         return rows[0] if rows else None
+
+    def describe_latest(self, limit: int) -> list[dict[str, Any]]:
+        return self._database.rows(f"{_DESCRIBE} ORDER BY m.version DESC LIMIT :limit", limit=limit)
 
     def data(self, version: int) -> bytes:
         with suppress(Unavailable), reaching_redis():
@@ -38,7 +63,8 @@ class Models:
             if held[0] == b"%d" % version:
                 return bytes(held[1])
         data = bytes(self._database.value("SELECT data FROM models WHERE version = :version", version=version))
-        self._cache(version, data)
+        if version == self.current():
+            self._cache(version, data)
         return data
 
     def _cache(self, version: int, data: bytes) -> None:

@@ -1,6 +1,7 @@
 """Keeps the trips table equal to what the reads say. It runs beside ingest, never inside a batch."""
 
 from collections import deque
+from collections.abc import Callable
 
 import polars as pl
 from sqlalchemy import Connection
@@ -39,8 +40,10 @@ _REMOVE_TOUCHED = f"""
             FROM spans s, LATERAL (SELECT ctid, started, last_seen FROM trips WHERE owner = s.owner OFFSET 0) t
             WHERE s.owner < '{FIRST_VEHICLE_OWNER}'
                 OR micros(t.last_seen) >= s.first - :silence AND micros(t.started) <= s.last + :silence
-        )) RETURNING owner, micros(started), micros(last_seen), true
-    ) INSERT INTO spans SELECT * FROM removed"""
+        )) RETURNING owner, started, last_seen, trip_id
+    ), joined AS (
+        INSERT INTO spans SELECT owner, micros(started), micros(last_seen), true FROM removed
+    ) SELECT string_agg(trip_id, E'\\n') FROM removed"""
 
 _WITHIN_SPANS = """
     FROM (
@@ -51,6 +54,7 @@ _WITHIN_SPANS = """
 
 class Settler:
     def __init__(self, database: Database, points: Points, reads: Reads, silence: int) -> None:
+        self.listener: Callable[[pl.DataFrame], None] = lambda _: None  # gets the settled trips, and if each `is_new`
         self._database, self._points, self._reads, self._silence = database, points, reads, silence
         self._at_hand: deque[tuple[int, pl.DataFrame]] = deque(maxlen=BATCHES_AT_HAND)
 
@@ -90,12 +94,15 @@ class Settler:
                 spans.group_by("owner").agg(pl.min("first"), pl.max("last"), pl.col("to_fetch").any()).sort("owner")
             )
             copy_in(connection, "spans", widest)
-            run(connection, _REMOVE_TOUCHED, silence=self._silence)
+            replaced = run(connection, _REMOVE_TOUCHED, silence=self._silence).scalar() or ""
             fetched = self._reads.named(frame_of(connection, _COLUMNS, _WITHIN_SPANS))
             others = [
                 reads.filter(~pl.col("owner").is_in(fetched["owner"].unique().implode())) for reads in held.values()
             ]
-            copy_in(connection, "trips", self._rows(assemble(pl.concat([fetched, *others]), self._silence)))
+            trips = assemble(pl.concat([fetched, *others]), self._silence)
+            copy_in(connection, "trips", self._rows(trips))
+        known = read_lines(replaced, {"trip_id": pl.String})["trip_id"]
+        self.listener(trips.with_columns(is_new=~pl.col("trip_id").is_in(known.implode())))
         return True
 
     def _rows(self, trips: pl.DataFrame) -> pl.DataFrame:

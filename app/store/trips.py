@@ -95,13 +95,42 @@ class Trips:
         parts = [self._frame(_COLUMNS, rest, first=at, end=min(at + step, end)) for at in range(first, end, step)]
         return pl.concat(parts).select(*TRIP_SCHEMA)
 
+    def seen_between(self, first: int, last: int, limit: int) -> pl.DataFrame:
+        """The latest trips that were on the road at some time between these."""
+        rest = """FROM (SELECT * FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
+                        ORDER BY last_seen DESC LIMIT :limit) r"""
+        return self._frame(_COLUMNS, rest, first=first, last=last, limit=limit).select(*TRIP_SCHEMA)
+
+    def sample_in_transit(self, now: int, limit: int) -> pl.DataFrame:
+        rest = f"FROM (SELECT * FROM trips WHERE {_IN_TRANSIT} ORDER BY random() LIMIT :limit) r"
+        return self._frame(_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)
+
+    def of_vehicles(self, vehicles: list[str], before: list[int], limit: int) -> pl.DataFrame:
+        """Each vehicle's latest trips that began before its time."""
+        rest = """FROM json_to_recordset(:wanted) w (its_plate text, vehicle text, before bigint), LATERAL (
+                      SELECT * FROM trips WHERE plate = its_plate AND vehicle_id = vehicle AND started < at_micros(before)
+                      ORDER BY started DESC LIMIT :limit
+                  ) r"""
+        wanted = pl.DataFrame({"vehicle": vehicles, "before": before}, {"vehicle": pl.String, "before": pl.Int64})
+        wanted = wanted.with_columns(its_plate=plates(pl.col("vehicle"))).unique().sort("its_plate")
+        found = self._frame(_COLUMNS, rest, wanted=wanted.write_json(), limit=limit)
+        return found.select(*TRIP_SCHEMA).unique(["trip_id", "started"])
+
+    def any_unsettled(self, vehicles: list[str], before: list[int]) -> bool:
+        """Whether some vehicle has reads from before its time that have not reached the trips yet."""
+        sql = """SELECT EXISTS (
+                     SELECT FROM unsettled, string_to_table(rtrim(spans, E'\\n'), E'\\n') line
+                     JOIN unnest(:vehicles, :before) wanted (vehicle, before) ON vehicle = split_part(line, E'\\t', 5)
+                     WHERE CAST(split_part(line, E'\\t', 2) AS bigint) < before)"""
+        return bool(self._database.value(sql, vehicles=vehicles, before=before))
+
     def latest_of_plate(self, wanted: str, limit: int) -> pl.DataFrame:
         """`time`, `trip_id` and `vehicle_id` of the plate's last trips, with those not settled yet."""
         lines = self._database.value(
             f"""SELECT string_agg(line, E'\\n') FROM (
                     (SELECT concat(owner, E'\\t0\\t', micros(last_seen), E'\\t',
                             CASE WHEN owner < '{FIRST_VEHICLE_OWNER}' THEN trip_id END, E'\\t', vehicle_id) AS line
-                     FROM (SELECT * FROM trips WHERE plate = :plate OFFSET 0) its ORDER BY last_seen DESC LIMIT :limit)
+                     FROM (SELECT * FROM trips WHERE plate = :plate ORDER BY started DESC LIMIT :limit) its)
                     UNION ALL SELECT line FROM unsettled, string_to_table(spans, E'\\n') line
                     WHERE strpos(spans, :field) > 0 AND strpos(line, :field) > 0
                 ) found""",

@@ -1,5 +1,6 @@
 """A trip, and the rule that cuts trips from a vehicle's reads. Times are microseconds since 1970 UTC."""
 
+from bisect import bisect_right
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -32,6 +33,20 @@ class Trip(NamedTuple):
     gantries: list[str]
     times: list[int]
 
+    def until(self, time: int) -> "Trip":
+        """The trip as its reads up to that time showed it."""
+        times = self.times[: bisect_right(self.times, time)]
+        entered, exited = (at if at is not None and at <= time else None for at in (self.entered, self.exited))
+        return self._replace(
+            entry_id=self.entry_id if entered else None,
+            entered=entered,
+            exit_id=self.exit_id if exited else None,
+            exited=exited,
+            last_seen=max(self.started, entered or 0, exited or 0, *times[-1:]),
+            gantries=self.gantries[: len(times)],
+            times=times,
+        )
+
 
 TRIP_SCHEMA = pl.Schema(
     {
@@ -43,6 +58,10 @@ TRIP_SCHEMA = pl.Schema(
         "times": pl.List(pl.Int64),
     }
 )
+
+
+def trips_in_frame(trips: pl.DataFrame) -> list[Trip]:
+    return list(map(Trip._make, zip(*(trips[name].to_list() for name in Trip._fields), strict=True)))
 
 
 def begins_trip(kind: Any, previous_kind: Any, gap: Any, silence: int) -> Any:

@@ -80,7 +80,7 @@ def upgrade() -> None:
             PRIMARY KEY (owner, started)
         );
         CREATE INDEX trips_by_start ON trips (started);
-        CREATE INDEX trips_by_plate ON trips (plate) WHERE plate IS NOT NULL;
+        CREATE INDEX trips_by_plate ON trips (plate, started) WHERE plate IS NOT NULL;
         CREATE INDEX trips_by_tag ON trips (tag_id) WHERE tag_id IS NOT NULL;
         CREATE INDEX trips_by_last_read ON trips (last_seen);
 
@@ -118,11 +118,39 @@ def upgrade() -> None:
             version integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
             built timestamptz NOT NULL DEFAULT now(),
             summary jsonb NOT NULL,
+            held_back text,
             data bytea NOT NULL
         );
         ALTER TABLE models ALTER data SET STORAGE EXTERNAL;
-        CREATE TABLE current_model (version integer REFERENCES models);
-        INSERT INTO current_model VALUES (NULL);
+        CREATE TABLE current_model (version integer REFERENCES models, earlier integer[] NOT NULL);
+        INSERT INTO current_model VALUES (NULL, '{}');
+
+        -- Live predictions that wait for their trips to end, and the totals of those that were scored.
+        CREATE TABLE sampled (minute integer NOT NULL);
+        INSERT INTO sampled VALUES (0);
+        CREATE TABLE samples (
+            owner uuid NOT NULL,
+            trip_id text COLLATE "C" NOT NULL,
+            as_of timestamptz NOT NULL,
+            seen bigint NOT NULL,
+            version integer NOT NULL,
+            next text,
+            eta timestamptz,
+            exits text[] NOT NULL,
+            confidence double precision NOT NULL
+        );
+        CREATE TABLE accuracy (
+            day date NOT NULL,
+            version integer NOT NULL,
+            predictions bigint NOT NULL,
+            next_top1 bigint NOT NULL,
+            exit_top1 bigint NOT NULL,
+            exit_top3 bigint NOT NULL,
+            confidence double precision NOT NULL,
+            timed bigint NOT NULL,
+            eta_within_30s bigint NOT NULL,
+            PRIMARY KEY (day, version)
+        );
 
         CREATE TABLE jobs (
             id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -9,14 +9,22 @@ from typing import Annotated
 import typer
 
 from app.errors import GantrycastError
-from workers.cli import data, keys, models, processes, simulation, trips
+from workers.cli import data, keys, models, predict, processes, simulation, trips
 from workers.cli.output import say
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for group in (data.commands, models.commands, trips.commands, processes.commands, simulation.commands):
+for group in (
+    data.commands,
+    models.commands,
+    predict.commands,
+    trips.commands,
+    processes.commands,
+    simulation.commands,
+):
     cli.add_typer(group)
 for name, group in {
     "trips": trips.trips,
+    "models": models.models,
     "network": data.network,
     "feed": data.feed_commands,
     "rejects": data.rejects,

@@ -1,117 +1,148 @@
-"""Commands that build and use models."""
+"""Commands that build, compare and manage models."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.errors import BadInput, GantrycastError
-from app.prediction.answer import MAX_STEPS, MAX_TOP, ModelName, Options, Prediction
-from workers.cli.common import DateOrder, Days, Encoding, Feed, Json, Sheet, adjusted, get_settings, opened
-from workers.cli.output import print_json, print_object, print_rows, progress, say
+from workers.cli.common import Days, Json, opened
+from workers.cli.output import print_object, print_rows, progress, say
 
 if TYPE_CHECKING:
-    from app.feed.mapping import Mapping
-    from app.service.runtime import Runtime
-
-SHOWN = 200  # predictions in a table; --json prints all
+    from app.service.models import ModelView
 
 commands = typer.Typer()
+models = typer.Typer(help="Model versions and their live accuracy.")
+Limit = Annotated[int, typer.Option(min=1, max=100_000)]
+
+_ACCURACY = {
+    "next_top1": "next",
+    "next_top1_at_choices": "at choices",
+    "exit_top1": "exit",
+    "exit_top3": "top 3",
+    "exit_log_loss": "log loss",
+    "calibration_error": "calib.",
+    "coverage": "answered",
+}
+_TIMES = {
+    "eta_within_30s": "ETA in 30 s",
+    "eta_median_error_s": "error s",
+    "eta_interval_coverage": "in interval",
+    "exit_eta_median_error_s": "exit error s",
+    "exit_eta_interval_coverage": "exit in interval",
+}
 
 
 @commands.command()
-def rebuild(days: Days = None, json: Json = False) -> None:
-    """Build, check and publish a model."""
+def rebuild(
+    days: Days = None,
+    force: Annotated[bool, typer.Option("--force", help="Publish it even if it fails its check.")] = False,
+    json: Json = False,
+) -> None:
+    """Build, check and publish a model. One that fails its check is held back, with exit status 3."""
     from app.service import rebuild as service
 
     with opened() as runtime, progress("Starting") as show:
-        summary = service.rebuild(runtime, days, show)
-    print_object(summary if json else {name: value for name, value in summary.items() if name != "scores"}, json)
-    if not json and summary["scores"]:
-        print()
-        print_rows(summary["scores"], False)
+        model = service.rebuild(runtime, days, show, force)
+    _print_model(model, json)
+    if model["held_back"]:
+        say(f"Held back, since {model['held_back']}. To use it: gantrycast models promote {model['version']}")
+        raise typer.Exit(3)
 
 
 @commands.command()
-def evaluate(days: Days = None, json: Json = False) -> None:
-    """Compare the models on the last day, trained on the days before."""
-    from app.service.rebuild import compare_models
-
-    with opened() as runtime, progress("Evaluating"):
-        scores = compare_models(runtime, days)
-    print_rows(map(asdict, scores), json)
-
-
-@commands.command()
-def predict(
-    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...", help="Reads of trips so far.")] = None,
-    trip: Annotated[str | None, typer.Option(help="A stored trip that is in transit.")] = None,
-    vehicle: Annotated[str | None, typer.Option(help="A vehicle that is in transit.")] = None,
-    model: ModelName = "best",
-    top: Annotated[int | None, typer.Option(min=1, max=MAX_TOP, help="The length of each list; 5 by default.")] = None,
-    min_probability: Annotated[float, typer.Option(min=0, max=1, help="Leave out what is less likely.")] = 0.0,
-    steps: Annotated[int, typer.Option(min=1, max=MAX_STEPS, help="Also say where it is this many gantries on.")] = 1,
-    feed: Feed = None,
-    date_order: DateOrder = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
+def evaluate(
+    days: Days = None,
+    test_days: Annotated[int, typer.Option(min=1, help="How many of the last days to replay.")] = 1,
+    html: Annotated[Path | None, typer.Option(help="Also write a report with plots to this file.")] = None,
     json: Json = False,
 ) -> None:
-    """Predict each trip in the files as of its last read, or one that is in transit. Stores nothing."""
-    if sum(map(bool, (files, trip, vehicle))) != 1:
-        raise BadInput("name files, or one --trip, or one --vehicle")
-    options = Options(model, top, min_probability, steps)
-    mapping = adjusted(get_settings().mapping(feed), date_order=date_order, encoding=encoding, sheet=sheet)
-    with opened() as runtime:
-        answers = _from_files(runtime, files, mapping, options) if files else [_live(runtime, trip, vehicle, options)]
+    """Compare the models on the last day, each trained on the days before it."""
+    from app.prediction.evaluation import score_table
+    from app.service.rebuild import compare_models
+
+    with opened() as runtime, progress("Replaying"):
+        judged = compare_models(runtime, days, test_days)
+    scores = score_table(judged)
     if json:
-        print_json(answers)
-        return
-    listed = list(answers)
-    print_rows(map(prediction_row, listed[:SHOWN]), False, empty="No trips: a read needs a trip id or a vehicle id.")
-    if len(listed) > SHOWN:
-        say(f"Showing {SHOWN} of {len(listed):,} trips; --json prints all.")
+        print_rows(scores, True)
+    for asked in () if json else dict.fromkeys(score["asked"] for score in scores):
+        for titles in (_ACCURACY, _TIMES):
+            print(f"\nAsked {asked}; shares in per cent")
+            rows = [
+                score
+                for score in scores
+                if score["asked"] == asked and (titles is _ACCURACY or score["model"] == "best")
+            ]
+            print_rows(
+                [
+                    {"vehicles": row["vehicles"], "model": row["model"]}
+                    | {title: row[name] for name, title in titles.items()}
+                    for row in rows
+                ],
+                False,
+            )
+    if html:
+        from app.prediction.report import render_report
+
+        html.write_text(render_report(judged), "utf-8")
 
 
-def _from_files(runtime: "Runtime", files: list[Path], mapping: "Mapping", options: Options) -> Iterable[Prediction]:
-    from app.service.files import read_files
-    from app.service.predict import NoModel, load_predictor, predict_reads
+@models.command("list")
+def list_(limit: Limit = 30, json: Json = False) -> None:
+    """List versions, newest first."""
+    from app.service.models import list_models
 
-    batch = read_files(runtime, files, mapping)
-    if batch.rejects:
-        cause = f"{batch.rejects[0].origin}: {batch.rejects[0].reason}"
-        if batch.reads.is_empty():
-            raise BadInput(f"no record could be read. {cause}")
-        say(f"{len(batch.rejects):,} records could not be read and are left out. The first is {cause}")
-    if (predictor := load_predictor(runtime)) is None:
-        raise NoModel
-    return predict_reads(predictor, batch.reads, runtime.settings.silence_us, options)
+    with opened() as runtime:
+        found = list_models(runtime, limit)
+    rows = found if json else [{**model, "exit_top1": (model["check"] or {}).get("exit_top1")} for model in found]
+    print_rows(rows, json, ["version", "current", "last_day", "trips", "exit_top1", "held_back"], "No models.")
 
 
-def _live(runtime: "Runtime", trip: str | None, vehicle: str | None, options: Options) -> Prediction:
-    from app.service.transit import predict_stored
+@models.command()
+def show(
+    version: Annotated[
+        int | None, typer.Argument(min=0, max=2**31 - 1, help="The current one, if none is given.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Describe a version, with its classes and bands in words."""
+    from app.service.models import show_model
 
-    [answer] = predict_stored(runtime, [trip] if trip else [], [vehicle] if vehicle else [], options)
-    if "error" in answer:
-        raise GantrycastError(answer["error"]["message"])
-    return answer
+    with opened() as runtime:
+        _print_model(show_model(runtime, version), json)
 
 
-def prediction_row(answer: Prediction) -> dict[str, Any]:
-    def lines(options: list[Any], *names: str) -> str:
-        return "\n".join(
-            f"{one['probability']:4.0%} {next((one[name] for name in names if one.get(name)), 'leaves')}"
-            f" {one.get('eta', '')[11:16]}"
-            for one in options
+@models.command()
+def promote(version: Annotated[int, typer.Argument(min=0, max=2**31 - 1)], json: Json = False) -> None:
+    """Make a version current, even one that was held back."""
+    from app.service.models import promote_model
+
+    with opened() as runtime:
+        _print_model(promote_model(runtime, version), json)
+
+
+@models.command()
+def rollback(json: Json = False) -> None:
+    """Go back to the version that was current before this one."""
+    from app.service.models import roll_back_model
+
+    with opened() as runtime:
+        _print_model(roll_back_model(runtime), json)
+
+
+@models.command()
+def accuracy(limit: Limit = 30, json: Json = False) -> None:
+    """Show how sampled live predictions turned out, in per cent."""
+    from app.service.models import live_accuracy
+
+    with opened() as runtime:
+        print_rows(
+            live_accuracy(runtime, limit), json, empty="No sampled trip has ended yet. `serve` takes the samples."
         )
 
-    row = {
-        "trip": "\n".join(filter(None, (answer["vehicle_id"], answer["trip_id"]))),
-        "next": answer["error"]["message"] if "error" in answer else lines(answer["next"], "name", "gantry"),
-        "exit": lines(answer["exits"], "station_name", "station", "last_gantry_name", "last_gantry"),
-    }
-    if ahead := answer.get("ahead"):
-        row[f"{len(ahead)} gantries on"] = lines(ahead[-1]["gantries"], "name", "gantry")
-    return row
+
+def _print_model(model: "ModelView", as_json: bool) -> None:
+    fields = {name: "\n".join(value) if isinstance(value, list) else value for name, value in model.items()}
+    fields["check"] = model["check"] and {title: model["check"][name] for name, title in (_ACCURACY | _TIMES).items()}
+    print_object(model if as_json else fields, as_json)

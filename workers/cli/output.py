@@ -63,6 +63,8 @@ def _cell(value: object) -> str:
             return "-"
         case bool():
             return "yes" if value else "no"
+        case float():
+            return f"{value:,.2f}" if abs(value) < 10 else f"{value:,.1f}"
         case int():
             return f"{value:,}"
         case Mapping():

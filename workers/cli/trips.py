@@ -18,9 +18,7 @@ def status(json: Json = False) -> None:
 
     with opened() as runtime:
         totals = service.status(runtime)
-    if not json and totals["model"]:
-        del totals["model"]["scores"]
-    print_object(totals, json)
+    print_object(totals if json else {**totals, "model": totals["model"] and totals["model"]["version"]}, json)
 
 
 @trips.command("list")

@@ -9,8 +9,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from app.prediction.chain import Floats
-from app.prediction.history import History, elsewhere
-from app.prediction.model import Classes, blend, vehicle_key
+from app.prediction.history import History, elsewhere, pace_in_words
+from app.prediction.paper.chains import Classes, blend, vehicle_key
 from app.prediction.states import States
 
 MAX_CLASSES = 6
@@ -56,6 +56,7 @@ def fit_classes(history: History, states: States) -> tuple[Classes, Floats, Floa
     known, keys = known[keys.argsort()], np.sort(keys)
     classes = Classes(
         names=_names(history, of_vehicle[vehicle]),
+        shares=priors[""],
         priors=priors,
         vehicles=keys,
         memberships=of_vehicle[known["vehicle"].to_numpy()].astype(np.float16),
@@ -136,12 +137,18 @@ def _priors(trips: pl.DataFrame, memberships: Floats) -> tuple[dict[str, list[fl
 
 
 def _names(history: History, memberships: Floats) -> list[str]:
-    """Each class in words: its commonest toll class and its commonest first and last gantries."""
+    """Each class in words: its commonest toll class and route, and its speed."""
+    gantries = pl.col("gantries").list
     trips = history.trips.select(
         label=memberships.argmax(axis=1),
-        toll_class=pl.col("vehicle_class").fill_null("unknown"),
-        route=pl.format("{} to {}", pl.col("gantries").list.first(), pl.col("gantries").list.last()),
+        pace=history.steps.group_by("trip", maintain_order=True).agg(pl.mean("pace"))["pace"],
+        toll_class="vehicle_class",
+        route=pl.concat_str(gantries.first(), gantries.last(), separator="\t"),
     )
-    usual = trips.group_by("label").agg(pl.col("toll_class", "route").mode().sort().first())
-    names = {label: f"mostly toll class {toll_class}, often {route}" for label, toll_class, route in usual.iter_rows()}
-    return [names.get(label, "rare") for label in range(memberships.shape[1])]
+    usual = trips.group_by("label").agg(pl.col("toll_class", "route").mode().sort().first(), pl.median("pace"))
+    names = ["hardly any vehicles"] * memberships.shape[1]
+    for label, toll_class, route, pace in usual.iter_rows():
+        first, last = (history.network.names.get(code, code) for code in route.split("\t"))
+        vehicles = f"mostly toll class {toll_class}" if toll_class else "vehicles"
+        names[label] = f"{vehicles}, often from {first} to {last}, at {pace_in_words(pace)}"
+    return names

@@ -8,8 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import scale
 
 from app.prediction.calendar import SLOTS
-from app.prediction.history import History
-from app.prediction.model import Bands
+from app.prediction.history import History, pace_in_words
+from app.prediction.paper.chains import Bands
 from app.trips.trip import HOUR
 
 BANDS_A_DAY = 4
@@ -39,7 +39,16 @@ def fit_bands(history: History) -> Bands:
         order = list(dict.fromkeys(labels))
         of_slot += [len(names) + order.index(label) for label in labels]
         names += [f"{day} days {_spans(labels, label)}" for label in order]
-    return Bands(of_slot, names)
+    of_band = (
+        hours.with_columns(band=pl.Series(of_slot))
+        .group_by("band")
+        .agg(pl.col("volume").fill_null(0).mean(), pl.mean("pace"))
+    )
+    return Bands(of_slot, names, [_in_words(volume, pace) for _, volume, pace in of_band.sort("band").iter_rows()])
+
+
+def _in_words(volume: float, pace: float | None) -> str:
+    return f"about {volume:,.0f} reads an hour, at {pace_in_words(pace)}" if volume else "no traffic seen yet"
 
 
 def _spans(labels: list[int], label: int) -> str:

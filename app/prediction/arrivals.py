@@ -1,0 +1,156 @@
+"""Travel times, as quantiles: the usual time, corrected for class, band, the vehicle's pace and recent traffic."""
+
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from app.prediction.arrays import Array, columns
+from app.prediction.best.directions import Directions
+from app.prediction.cases import Cases
+from app.prediction.history import LEAVE
+from app.prediction.net import Net, Rows, fit_net
+from app.prediction.queries import ORDINARY_PACE, Queries
+from app.prediction.roads import FAR, Roads
+from app.prediction.traffic import Traffic
+
+LEVELS = np.array([0.02, 0.1, 0.5, 0.9, 0.98], np.float32)
+LEGS = 3  # the ways of a route whose traffic and habits count; further on, traffic will have changed
+PRIOR_TRIPS = 20
+_OUTPUT_SCALE = 0.2
+_OF_A_ROUTE = np.array([-0.25, -0.12, 0, 0.25, 0.6], np.float32)  # logs of the quantiles over the usual time
+
+
+class Times(msgspec.Struct):
+    """The stored form."""
+
+    by_class: np.ndarray  # the usual pace, by toll class and way
+    by_band: np.ndarray
+    net: Net | None = None
+
+
+class Journeys(NamedTuple):
+    """Each goes from its query's node along a way, or to an exit; the other is -1. They are in order of query."""
+
+    query: Array
+    way: Array
+    exit: Array
+
+
+def usual_paces(arrived: Queries, roads: Roads, band_of_slot: Array, classes: int) -> Times:
+    steps = pl.DataFrame(
+        {
+            "way": arrived.last_way,
+            "pace": arrived.last_pace,
+            "class": arrived.toll_class,
+            "band": band_of_slot[arrived.slot],
+        }
+    ).filter(pl.col("way") >= 0, pl.col("pace").abs().is_between(1e-9, 2 * ORDINARY_PACE))
+    tables = []
+    for name, size in (("class", classes + 1), ("band", band_of_slot.max() + 1)):
+        groups = steps.group_by(name, "way").agg(pl.median("pace") * pl.len() / (pl.len() + PRIOR_TRIPS))
+        tables.append(np.zeros((size, len(roads.target)), np.float32))
+        tables[-1][groups[name], groups["way"]] = groups["pace"]
+    return Times(*tables)
+
+
+class Arrivals:
+    def __init__(self, times: Times, roads: Roads, directions: Directions, band_of_slot: Array) -> None:
+        self._times, self._roads, self._directions, self._band_of_slot = times, roads, directions, band_of_slot
+        low, high = (np.log((seconds + 1) / (roads.seconds + 1)) for seconds in (roads.fast, roads.slow))
+        self._of_way = columns(1.6 * low - 0.05, low, 0 * low, high, 2 * high + 0.1)
+        self._ramps = (roads.seconds[roads.leave_way] * roads.named).astype(np.float32)
+
+    def quantiles(self, queries: Queries, journeys: Journeys, traffic: Traffic, as_of: Array) -> tuple[Array, Array]:
+        """The log of one more than the seconds, by journey and level; and how many its first gantry misses now."""
+        rows, estimate, missed = self._rows(queries, journeys, traffic, as_of)
+        if self._times.net:
+            estimate += _OUTPUT_SCALE * self._times.net(rows)
+            estimate.sort(axis=1)
+        return estimate.clip(0, np.log(FAR)), missed
+
+    def tuned(self, cases: Cases, traffic: Traffic) -> Times:
+        """Learn the correction from each case's next read, and from the end of every other one."""
+        roads, queries, count = self._roads, cases.queries, len(cases.queries)
+        way, exit_ = roads.way(queries.node, cases.next), roads.exit_of[cases.last]
+        arrived = np.array([cases.next_time, np.where(roads.named[exit_], cases.exit_time, cases.last_time)]).T
+        to_exit = (exit_ >= 0) & (cases.next != LEAVE) & (roads.to_exit[queries.node, exit_] < FAR)
+        wanted = np.array([way >= 0, to_exit & (np.arange(count) % 2 == 0)]).T & (arrived >= queries.seen[:, None])
+        query, is_exit = np.nonzero(wanted)
+        journeys = Journeys(query, np.where(is_exit, -1, way[query]), np.where(is_exit, exit_[query], -1))
+        rows, estimate, _ = self._rows(queries, journeys, traffic, queries.seen)
+        truth = np.log1p(arrived[query, is_exit] - queries.seen[query])
+        wrong = ((truth[:, None] - estimate) / _OUTPUT_SCALE).astype(np.float32)
+
+        def pinball(output: Array, numbers: Array, _firsts: Array) -> tuple[float, Array]:
+            error = wrong[numbers] - output
+            slope = (error < 0) - LEVELS
+            return -float((slope * error).sum()), slope
+
+        return msgspec.structs.replace(self._times, net=fit_net(rows, pinball, len(LEVELS), width=32, epochs=6))
+
+    def _rows(self, queries: Queries, journeys: Journeys, traffic: Traffic, as_of: Array) -> tuple[Rows, Array, Array]:
+        roads, (query, way, exit_) = self._roads, journeys
+        node, to_exit, count = queries.node[query], exit_ >= 0, len(query)
+        first = np.where(to_exit, self._directions.likeliest[node, exit_], way)
+        is_route = to_exit & (roads.target[first] != LEAVE)
+        usual = np.where(is_route, roads.to_exit[node, exit_] + self._ramps[exit_], roads.seconds[first])
+
+        legs, owners = [first], [np.arange(count)]
+        going = np.flatnonzero(is_route)
+        at = first[going]
+        for _ in range(LEGS - 1):
+            at = self._directions.likeliest[roads.target[at], exit_[going]]
+            on_road = roads.target[at] != LEAVE
+            going, at = going[on_road], at[on_road]
+            legs.append(at)
+            owners.append(going)
+        leg = np.concatenate([*legs, np.maximum(queries.last_way, 0)])
+        asker = np.concatenate([query[np.concatenate(owners)], np.arange(len(queries))])
+        times, band = self._times, self._band_of_slot[queries.slot]
+        usually = columns(times.by_class[queries.toll_class[asker], leg], times.by_band[band[asker], leg])
+        on_leg = np.concatenate([usually, traffic.before(leg, as_of[asker])], axis=1)
+        weighted, total = np.zeros((count, on_leg.shape[1]), np.float32), np.zeros((count, 1), np.float32)
+        done = 0
+        for ways, rows in zip(legs, owners, strict=True):
+            seconds = roads.seconds[ways, None].astype(np.float32) + 1
+            weighted[rows] += seconds * on_leg[done : done + len(rows)]
+            total[rows] += seconds
+            done += len(rows)
+        ahead, behind = weighted / total, on_leg[done:] * (queries.last_way >= 0)[:, None]
+
+        last_seconds = roads.seconds[queries.last_way]
+        gained = (last_seconds * np.expm1(queries.last_pace))[query]
+        spread = self._of_way[first]
+        own = columns(
+            np.log(usual + 1),
+            is_route,
+            total[:, 0] / (usual + 1),
+            spread[:, 1],
+            spread[:, 3].clip(0, 2),
+            (gained / (usual + 1)).clip(-1, 1),
+        )
+        shared = columns(
+            queries.last_pace,
+            queries.last_pace.clip(-0.3, 0.3),
+            queries.pace_before.clip(-1, 1),
+            queries.pace_before.clip(-0.3, 0.3),
+            queries.pace,
+            queries.timed / (queries.timed + 600),
+            np.log(last_seconds + 1) * (queries.last_way >= 0),
+            np.cos(queries.slot % 24 * (np.pi / 12)),
+            np.sin(queries.slot % 24 * (np.pi / 12)),
+        )
+        ways, kind = len(roads.target), (queries.toll_class * 8 + queries.medium)[query]
+        ids = np.array(
+            [
+                first + ways * is_route,
+                2 * ways + 1 + queries.last_way[query],
+                3 * ways + 1 + kind,
+                3 * ways + 1000 + exit_,
+            ]
+        ).T
+        rows = Rows(np.concatenate([own, ahead], axis=1), np.concatenate([shared, behind], axis=1), query, ids)
+        estimate = own[:, :1] + ahead[:, :1] + np.where(is_route[:, None], _OF_A_ROUTE, spread)
+        return rows, estimate, on_leg[:count, -1]

@@ -1,0 +1,154 @@
+"""The probabilities and times for a batch of trips, as arrays. All three models go through the same steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.prediction.answer import ModelName
+from app.prediction.arrays import Array, largest, normalised, spread
+from app.prediction.arrivals import Arrivals, Journeys
+from app.prediction.best.destination import Evidence, ExitModel
+from app.prediction.best.directions import Directions
+from app.prediction.history import LEAVE
+from app.prediction.model import Model
+from app.prediction.paper.chains import Mixture
+from app.prediction.queries import Queries
+from app.prediction.roads import Roads
+from app.prediction.silence import Durations, heard_nothing
+from app.prediction.traffic import Traffic
+from app.trips.past import Past
+from app.trips.trip import Trip
+
+NEGLIGIBLE = 5e-7  # rounds to zero in an answer
+_ONE = np.ones(1)
+
+
+@dataclass(frozen=True)
+class Belief:
+    """What a model makes of the reads."""
+
+    way: Array  # every way from each query's node, query by query
+    asker: Array
+    step: Array  # the probability of each of those
+    exits: Array  # by query and exit
+    evidence: Evidence | None = None  # of `best`
+    classes: Array | None = None  # of `paper`: by query and class
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The belief after the silence since the last read. Times are low, middle and high, in seconds since 1970."""
+
+    belief: Belief
+    step: Array
+    step_times: Array
+    boost: Array  # what the silence made of each step's probability, as a factor
+    exits: Array
+    on_road: Array  # by query
+    asker: Array  # the likeliest exits, query by query
+    exit: Array
+    exit_times: Array
+
+
+class Forecaster:
+    def __init__(self, model: Model) -> None:
+        self.model, self.roads = model, Roads(model.chart)
+        self.band_of_slot = np.array(model.paper.bands.of_slot)
+        self.directions = Directions(model.taken, self.roads)
+        self.single = Mixture(self.roads, model.chart.single[None])
+        self.by_band = [Mixture(self.roads, band) for band in model.paper.probabilities]
+        self._exit_model = ExitModel(model.destinations, self.roads, self.band_of_slot)
+        self._arrivals = Arrivals(model.times, self.roads, self.directions, self.band_of_slot)
+
+    def believe(self, name: ModelName, trips: Sequence[Trip], queries: Queries, past: Past) -> Belief:
+        roads, node = self.roads, queries.node
+        way, asker = spread(roads.first_way[node], roads.degree[node])
+        if name == "single":
+            return Belief(way, asker, roads.single[way], roads.reach[node])
+        if name == "paper":
+            origins = np.where(queries.origin == roads.elsewhere, queries.first, queries.origin).tolist()
+            classes, bands = self.model.paper.classes.membership(trips, origins), self.band_of_slot[queries.slot]
+            mixtures = zip(classes.astype(np.float32), bands.tolist(), node.tolist(), strict=True)
+            exits = np.array([shares @ self.by_band[band].exits(at) for shares, band, at in mixtures])
+            step = np.zeros(len(way))
+            for band in np.unique(bands).tolist():
+                rows = bands[asker] == band
+                step[rows] = (self.by_band[band].by_way[:, way[rows]].T * classes[asker[rows]]).sum(axis=1)
+            return Belief(way, asker, step, exits, classes=classes)
+        evidence = self._exit_model.gather(queries, past)
+        exits = self._exit_model.exits(evidence)
+        step = np.einsum("re,re->r", self.directions.shares[way], exits[asker])
+        return Belief(way, asker, step + 1e-9 * roads.single[way], exits, evidence=evidence)
+
+    def forecast(self, queries: Queries, belief: Belief, traffic: Traffic, as_of: Array, top: int) -> Forecast:
+        """`as_of` is no earlier than each query's last read, and no arrival is earlier than it."""
+        roads, way, asker, exits = self.roads, belief.way, belief.asker, belief.exits
+        silent, firsts = as_of - queries.seen, roads.degree[queries.node].cumsum() - roads.degree[queries.node]
+        along = Journeys(asker, way, np.full(len(way), -1))
+        quantiles, missed = self._arrivals.quantiles(queries, along, traffic, as_of)
+        seconds, late = np.expm1(quantiles[:, 1:4]), np.zeros((len(queries), 3))
+        likely, there = np.ones((2, len(way)))
+        if silent.any():
+            durations = Durations(quantiles)
+            likely, there, over = heard_nothing(roads, way, durations, missed, silent[asker])
+            expected, seconds = seconds, durations.interval(over)
+            going = belief.step * likely * (roads.target[way] != LEAVE) + 1e-30
+            late = (
+                np.add.reduceat(going[:, None] * (seconds - expected), firsts) / np.add.reduceat(going, firsts)[:, None]
+            )
+            by_way = self.directions.shares[way] * likely[:, None].astype(np.float32)
+            exits = normalised(exits * np.add.reduceat(by_way, firsts))
+        total = np.add.reduceat(belief.step * likely, firsts)
+        boost = likely / total[asker]
+
+        best = largest(exits, top)
+        query, rank = np.nonzero(exits[np.arange(len(best))[:, None], best] > NEGLIGIBLE)
+        exit_ = best[query, rank]
+        to_exit, _ = self._arrivals.quantiles(queries, Journeys(query, np.full(len(query), -1), exit_), traffic, as_of)
+        here = roads.target[self.directions.likeliest[queries.node[query], exit_]] == LEAVE
+        leaving = seconds[firsts[query]] * roads.named[exit_, None]  # leaving is the first way from a node
+        exit_seconds = np.where(here[:, None], leaving, np.expm1(to_exit[:, 1:4]) + late[query])
+        return Forecast(
+            belief=belief,
+            step=belief.step * boost,
+            step_times=np.maximum(queries.seen[asker, None] + seconds, as_of[asker, None]),
+            boost=boost,
+            exits=exits,
+            on_road=np.add.reduceat(belief.step * there, firsts) / total,
+            asker=query,
+            exit=exit_,
+            exit_times=np.maximum(queries.seen[query, None] + np.sort(exit_seconds, axis=1), as_of[query, None]),
+        )
+
+    def mixture(self, belief: Belief, queries: Queries, query: int) -> tuple[Mixture, Array]:
+        """The chains that a query of `single` or `paper` follows, and their weights."""
+        if belief.classes is None:
+            return self.single, _ONE
+        return self.by_band[self.band_of_slot[queries.slot[query]]], belief.classes[query]
+
+    def ahead(self, queries: Queries, forecast: Forecast, query: int, steps: int) -> list[dict[int, float]]:
+        """Where the vehicle is after each number of steps; LEAVE once it has left.
+
+        It keeps to one chain or one exit throughout, so a probability is carried for each of those.
+        """
+        roads, belief = self.roads, forecast.belief
+        if belief.evidence:
+            shares, weights = self.directions.shares, belief.exits[query]
+        else:
+            mixture, weights = self.mixture(belief, queries, query)
+            shares = mixture.by_way.T
+        rows = np.flatnonzero(belief.asker == query)
+        at = {
+            int(roads.target[belief.way[row]]): weights * shares[belief.way[row]] * forecast.boost[row] for row in rows
+        }
+        result = [at]
+        while len(result) < steps:
+            at = {LEAVE: at[LEAVE]} if LEAVE in at else {}
+            for node, carried in result[-1].items():
+                if node != LEAVE and carried.sum() > NEGLIGIBLE / 10:
+                    for way in range(roads.first_way[node], roads.first_way[node] + roads.degree[node]):
+                        target = int(roads.target[way])
+                        at[target] = at.get(target, 0) + carried * shares[way]
+            result.append(at)
+        return [{node: float(carried.sum()) for node, carried in step.items()} for step in result]

@@ -1,0 +1,92 @@
+"""The chains of each class and band: their stored form, and forecasts from their mixture."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from app.prediction.arrays import Array, find, normalised
+from app.prediction.chain import Chain
+from app.prediction.history import LEAVE
+from app.prediction.roads import Roads
+from app.trips.trip import SECOND, Trip
+
+PRIOR_WEIGHT = 0.5  # in trips: what is known of a vehicle besides its own trips
+
+
+class Bands(msgspec.Struct):
+    of_slot: list[int]
+    names: list[str]
+    traffic: list[str]  # in words
+
+
+class Classes(msgspec.Struct):
+    names: list[str]
+    shares: list[float]  # of all trips
+    priors: dict[str, list[float]]  # by "", by toll class and a tab, and by toll class, a tab and the first node
+    vehicles: np.ndarray  # sorted keys; the three arrays below follow them
+    memberships: np.ndarray
+    trips: np.ndarray
+    latest: np.ndarray  # the start of the vehicle's last trip that the model has seen
+
+    def membership(self, trips: Sequence[Trip], origins: list[int]) -> Array:
+        """By trip and class. A trip that the model has seen, or an older one, gets the prior alone."""
+        prior = self.priors.get
+        groups = [f"{trip.vehicle_class or ''}\t" for trip in trips]
+        shares = np.array([prior(f"{g}{at}") or prior(g) or prior("") for g, at in zip(groups, origins, strict=True)])
+        place = find(self.vehicles, np.array([vehicle_key(trip.vehicle_id or "") for trip in trips], np.uint64))
+        known = np.flatnonzero(place >= 0)
+        known = known[self.latest[place[known]] // SECOND < np.array([trips[at].started // SECOND for at in known])]
+        own = normalised(self.memberships[place[known]].astype(np.float64))
+        shares[known] = blend(own, self.trips[place[known], None].astype(np.float64), shares[known])
+        return shares
+
+
+class Paper(msgspec.Struct):
+    classes: Classes
+    bands: Bands
+    probabilities: np.ndarray  # by band, class and the states' ways
+
+
+class Mixture:
+    """Chains that a vehicle follows one of. What they imply from a node is worked out when first needed, and kept."""
+
+    def __init__(self, roads: Roads, probabilities: Array) -> None:
+        self._roads, self._states, self._probabilities = roads, roads.chart.states, probabilities
+        self._chains = [Chain(self._states, row) for row in probabilities]
+        self.by_way = roads.by_way(probabilities)
+        self.exits = lru_cache(maxsize=1024)(self._exits)
+        self.routes = lru_cache(maxsize=4096)(self._routes)
+
+    def _exits(self, node: int) -> Array:
+        """By chain and exit."""
+        start, ends = self._roads.state_of[[node]], self._roads.state_of[self._roads.exits]
+        return np.array([chain.exits(start)[0, ends] for chain in self._chains], np.float32)
+
+    def _routes(self, node: int, top: int) -> tuple[Array, list[int], list[list[str]]]:
+        """Each chain's likeliest routes together: their probabilities by chain, their first ways and their gantries."""
+        roads, states = self._roads, self._states
+        routes = sorted({route for chain in self._chains for route in chain.routes(node, top)})
+        chances = np.array([self._probabilities[:, route].prod(axis=1) for route in routes])
+        paths = [
+            states.rest(node)
+            + [gantry for way in route if (to := states.ways[way][1]) != LEAVE for gantry in (to, *states.rest(to))]
+            for route in routes
+        ]
+        targets = roads.target[roads.first_way[node] :][: roads.degree[node]].tolist()
+        return (
+            chances.reshape(-1, len(self._chains)).T,
+            [targets.index(path[0] if path else LEAVE) for path in paths],
+            [[roads.network.codes[gantry] for gantry in path] for path in paths],
+        )
+
+
+def vehicle_key(vehicle_id: str) -> int:
+    return xxh3_64_intdigest(vehicle_id.encode())
+
+
+def blend(own: Any, trips: Any, prior: Any) -> Any:
+    return (trips * own + PRIOR_WEIGHT * prior) / (trips + PRIOR_WEIGHT)

@@ -1,0 +1,121 @@
+"""What all three models know of the roads: the ways on from each node, their times, and the single chain."""
+
+import msgspec
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+
+from app.feed.read import EXIT, GANTRY
+from app.network.network import Network, Segment, by_source
+from app.network.segments import DEFAULT_SECONDS
+from app.prediction.arrays import Array, find
+from app.prediction.calendar import Calendar
+from app.prediction.chain import Chain, normalise
+from app.prediction.history import BLIND_WEIGHT, LEAVE, History, elsewhere
+from app.prediction.states import States, merge_states
+
+LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is believed to record
+FAR = 1e6  # seconds, between nodes that no road joins
+UNTIMED_RAMP = Segment(0, 0, 0, 120.0, 40.0, 400.0)
+
+
+class Chart(msgspec.Struct):
+    """The stored form."""
+
+    network: Network
+    calendar: Calendar
+    approaches: list[Segment]  # from an entry elsewhere to the first gantry
+    stations: dict[int, int]  # the exit station after a last gantry, where most trips that end there use one
+    recorded: dict[int, float]  # the share of the trips ending at a node that have an exit record
+    passes: dict[int, int]  # the trips seen at each node
+    states: States
+    single: np.ndarray  # a probability for each of the states' ways
+
+
+class Roads:
+    """The chart as arrays. Here a way leads from a node, not a state; an exit is a node that trips end at."""
+
+    def __init__(self, chart: Chart) -> None:
+        self.chart, self.network, states = chart, chart.network, chart.states
+        self.elsewhere, self.size = elsewhere(chart.network), elsewhere(chart.network) + 1
+        self.is_gantry = np.array([*chart.network.kinds, -1]) == GANTRY
+        inside = [(a, b, -1) for run in states.sequences for a, b in zip(run, run[1:], strict=False)]
+        between = [(states.sequences[state][-1], target, way) for way, (state, target) in enumerate(states.ways)]
+        self.source, self.target, self._state_way = np.array(sorted(inside + between)).T
+        self.degree = np.bincount(self.source, minlength=self.size)
+        self.first_way = self.degree.cumsum() - self.degree
+        self._keys = self.source * (self.size + 1) + self.target
+        self.single = self.by_way(chart.single)
+
+        onward = by_source(chart.network.segments + chart.approaches, self.size)
+        segments = [
+            self._ramp(onward[a]) if b == LEAVE else onward[a][b] for a, b in zip(self.source, self.target, strict=True)
+        ]
+        self.seconds, self.fast, self.slow = np.array([(s.seconds, s.fast, s.slow) for s in segments]).T
+        self.recorded = np.array([chart.recorded.get(node, 0.0) for node in range(self.size)])
+
+        leaving = self.target == LEAVE
+        self.exits, self.leave_way = self.source[leaving], np.flatnonzero(leaving)
+        self.exit_of = np.full(self.size + 1, -1)  # the last place is for the node -1
+        self.exit_of[self.exits] = np.arange(len(self.exits))
+        self.named = np.isin(self.exits, list(chart.stations))
+        self.state_of = np.zeros(self.size, np.int64)
+        self.state_of[list(states.place)] = [state for state, _ in states.place.values()]
+        chances = Chain(states, chart.single).exits(np.arange(len(states.sequences)))
+        self.reach = chances[:, self.state_of[self.exits]].astype(np.float32)[self.state_of]  # by node and exit
+
+        ends = self.source[~leaving], self.target[~leaving]
+        graph = sparse.csr_array((self.seconds[~leaving] + 1e-3, ends), shape=(self.size, self.size))
+        self.apart = np.minimum(dijkstra(graph), FAR).astype(np.float32)  # usual seconds by the quickest road
+        self.to_exit = self.apart[:, self.exits].copy()
+
+    def way(self, source: Array, target: Array) -> Array:
+        """The number of each way, or -1."""
+        return find(self._keys, source * (self.size + 1) + target)
+
+    def by_way(self, by_state_way: Array) -> Array:
+        """A chain's probabilities, on the last axis, for the ways from nodes."""
+        return np.where(self._state_way < 0, 1.0, by_state_way[..., self._state_way])
+
+    def _ramp(self, ways: dict[int, Segment]) -> Segment:
+        ramps = [segment for target, segment in ways.items() if self.network.kinds[target] == EXIT]
+        return max(ramps, key=lambda segment: segment.trips, default=UNTIMED_RAMP)
+
+
+def draw_chart(history: History) -> Chart:
+    network, start = history.network, elsewhere(history.network)
+    steps = history.steps.drop_nulls("next")
+    if not (steps["node"] == start).any():  # a trip from an unknown entry is taken to begin as all trips do
+        first = history.steps.filter(pl.col("node").is_in(list(network.gantries.values()))).unique("trip", keep="first")
+        unnamed = first.with_columns(node=pl.lit(start, pl.Int64), next="node", seconds=pl.lit(None, pl.Float64))
+        steps = pl.concat([steps, unnamed])
+    counts = {(a, b): weight for a, b, weight in steps.group_by("node", "next").agg(pl.sum("weight")).iter_rows()}
+    roads = {(s.source, s.target) for s in network.segments if network.kinds[s.target] == GANTRY}
+    states = merge_states(counts.keys() | roads, set(network.gantries.values()), {*network.entries.values(), start})
+    taken = [counts.get((states.sequences[state][-1], target), BLIND_WEIGHT) for state, target in states.ways]
+
+    times = [pl.col("seconds").quantile(q).clip(0).fill_null(DEFAULT_SECONDS).alias(str(q)) for q in (0.5, 0.1, 0.9)]
+    starts = steps.filter(node=start).group_by("node", "next").agg(pl.len(), *times).sort("next")
+    approaches = [Segment(*row) for row in starts.iter_rows()]
+    passes = dict(steps.group_by("node").len().sort("node").iter_rows())
+    single = normalise(np.array(taken), states)
+    return Chart(network, history.calendar, approaches, *_ends(steps), passes, states, single)
+
+
+def _ends(steps: pl.DataFrame) -> tuple[dict[int, int], dict[int, float]]:
+    """Many feeds record only some exits, so a gantry is compared with those whose exits are recorded best."""
+    weight = pl.col("weight")
+    ends = (
+        steps.filter(next=LEAVE)
+        .group_by("node")
+        .agg(
+            ends=weight.sum(),
+            recorded=weight.filter(pl.col("station").is_not_null()).sum() / weight.sum(),
+            station=pl.col("station").drop_nulls().mode().sort().first(),
+        )
+        .sort("node")
+    )
+    best = np.quantile(ends["recorded"], 0.9, weights=ends["ends"], method="inverted_cdf")
+    named = ends.filter(pl.col("recorded") > 0.5 * max(best, LEAST_RECORDED))
+    return dict(named.select("node", "station").iter_rows()), dict(ends.select("node", "recorded").iter_rows())

@@ -1,0 +1,52 @@
+"""What traffic did on each segment in the minutes before a given time. It goes by reads alone, without repair."""
+
+import numpy as np
+import polars as pl
+
+from app.network.learn import visits_of
+from app.prediction.arrays import Array, spread
+from app.prediction.history import LEAVE
+from app.prediction.roads import Roads
+from app.trips.trip import SECOND
+
+SHORT, LONG = 5 * 60, 30 * 60  # seconds
+USUALLY_MISSED = 0.02
+_WINDOWS = np.array([[0], [SHORT], [LONG]])
+
+
+class Traffic:
+    def __init__(self, trips: pl.DataFrame, roads: Roads) -> None:
+        visits = visits_of(trips, roads.network)
+        trip, node, time = (column.to_numpy() for column in visits)
+        same = trip[1:] == trip[:-1]
+        a, b, arrived, seconds = node[:-1][same], node[1:][same], time[1:][same] // SECOND, np.diff(time)[same] / SECOND
+        way = roads.way(a, np.where(roads.is_gantry[b], b, LEAVE))
+        direct = (way >= 0) & (seconds > 0.4 * roads.seconds[way])  # faster times are made up
+        pace = np.log((seconds[direct] + 1) / (roads.seconds[way[direct]] + 1))
+
+        gaps = np.flatnonzero(way < 0)
+        maybe, gap = spread(roads.first_way[a[gaps]], roads.degree[a[gaps]])
+        skipped = roads.way(roads.target[maybe], b[gaps[gap]]) >= 0
+
+        keys = np.concatenate([way[direct] << 32 | arrived[direct], maybe[skipped] << 32 | arrived[gaps[gap[skipped]]]])
+        values = np.zeros((len(keys), 4), np.int64)  # whole numbers, so that a sum does not depend on other reads
+        values[: len(pace), :3] = np.array(
+            [np.ones_like(pace), 1e4 * pace.clip(-0.25, 0.25), 1e4 * pace.clip(0, 1.5)]
+        ).T
+        values[len(pace) :, 3] = 1
+        order = keys.argsort()
+        self._keys, self._sums = keys[order], np.concatenate([np.zeros((1, 4), np.int64), values[order].cumsum(axis=0)])
+
+    def before(self, ways: Array, times: Array) -> Array:
+        """For each way: its ordinary pace and its delay over both windows, and the share of vehicles that it missed."""
+        keys = ways.astype(np.int64) << 32 | times.astype(np.int64)
+        order = keys.argsort()  # a search is several times faster in order
+        now, short, long = self._sums.take(self._keys.searchsorted(keys[order] - _WINDOWS), axis=0)
+        short, long = now - short, now - long
+        found = np.empty((len(keys), 5), np.float32)
+        missed = (short[:, 3:] + long[:, 3:] / 4 + 5 * USUALLY_MISSED) / (
+            short[:, ::3].sum(1) + long[:, ::3].sum(1) / 4 + 5
+        )[:, None]
+        paces = [window[:, 1:3] / (1e4 * (window[:, :1] + 4)) for window in (short, long)]
+        found[order] = np.concatenate([*paces, missed], axis=1)
+        return found

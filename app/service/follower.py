@@ -1,0 +1,85 @@
+"""What a process that answers keeps up with: event time, the current model and recent traffic."""
+
+import threading
+import time
+from typing import NamedTuple
+
+from app.prediction.answer import Options
+from app.prediction.predictor import Predictor
+from app.prediction.traffic import LONG, Traffic
+from app.service.predict import load_predictor
+from app.service.runtime import Runtime
+from app.trips.identity import locate
+from app.trips.past import past_from_trips
+from app.trips.trip import MINUTE, SECOND, trips_in_frame
+
+TRAFFIC_TRIPS = 50_000
+TRAFFIC_SHARE = 0.03  # of the time, at most, goes on reading traffic again
+SAMPLED_TRIPS = 50  # each minute of event time
+
+
+class Current(NamedTuple):
+    predictor: Predictor
+    traffic: Traffic
+
+
+class Follower:
+    """Its methods are for threads beside the event loop, which only reads its fields."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self.current: Current | None = None
+        self.now = 0
+        self._reads = self._traffic_as_of = 0
+        self._traffic_due = 0.0
+        self._following = threading.Lock()
+
+    @property
+    def predictor(self) -> Predictor | None:
+        return self.current.predictor if self.current else None
+
+    def follow(self) -> None:
+        """Move now on, and take up the current model."""
+        with self._following:
+            self._follow()
+
+    def _follow(self) -> None:
+        if (reads := self._runtime.reads.tally()["reads"]) != self._reads:
+            self.now, self._reads = self._runtime.now() or 0, reads
+        held = self.predictor
+        predictor = load_predictor(self._runtime, held)
+        traffic_is_old = self.now - self._traffic_as_of >= 20 * SECOND and time.monotonic() >= self._traffic_due
+        if predictor and (predictor is not held or traffic_is_old):
+            began, self._traffic_as_of = time.monotonic(), self.now
+            recent = self._runtime.trips.seen_between(self.now - LONG * SECOND, self.now, TRAFFIC_TRIPS)
+            self.current = Current(predictor, Traffic(recent, predictor.roads))
+            self._traffic_due = began + max((time.monotonic() - began) / TRAFFIC_SHARE, 2)
+
+    def sample(self) -> None:
+        """Note predictions for a few trips in transit, and score the earlier ones whose trips have ended."""
+        runtime, now, current = self._runtime, self.now, self.current
+        if current is None or not runtime.samples.claim(now // MINUTE):
+            return
+        runtime.settler.settle()
+        runtime.samples.score(now, runtime.settings.silence_us, runtime.settings.timezone.key)
+        moving = [trip.until(now) for trip in trips_in_frame(runtime.trips.sample_in_transit(now, SAMPLED_TRIPS))]
+        trips = [trip for trip in moving if trip.started <= now and not current.predictor.objection(trip)]
+        past = past_from_trips(runtime.habits.trips_before(trips), trips)
+        answers = current.predictor.predict(trips, Options(top=3), past, current.traffic, now)
+        runtime.samples.add(
+            [
+                {
+                    "owner": locate(trip.trip_id)[0],
+                    "trip_id": trip.trip_id,
+                    "as_of": answer["as_of"],
+                    "seen": trip.last_seen,
+                    "version": current.predictor.version,
+                    "next": answer["next"][0]["gantry"],
+                    "eta": answer["next"][0].get("eta"),
+                    "exits": [one["last_gantry"] for one in answer["exits"]],
+                    "confidence": answer["exits"][0]["probability"],
+                }
+                for trip, answer in zip(trips, answers, strict=True)
+                if answer["exits"]
+            ]
+        )
