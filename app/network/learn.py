@@ -43,10 +43,10 @@ def learn_network(trips: pl.DataFrame, registry: Registry) -> Network:
     return Network(kinds, codes, segments, opposites, outages, names)
 
 
-def visits_of(trips: pl.DataFrame, network: Network) -> pl.DataFrame:
+def visits_of(trips: pl.DataFrame, network: Network, *, every_trip: bool = False) -> pl.DataFrame:
     """`trip` (the row number), `node` and `time` of each known entry, gantry and exit, in the order of each trip.
 
-    Trips that no known gantry read are left out: they say nothing about the road.
+    Trips that no known gantry read say nothing about the road, and are left out unless `every_trip` is set.
     """
     numbered = trips.lazy().with_row_index("trip")
 
@@ -56,7 +56,8 @@ def visits_of(trips: pl.DataFrame, network: Network) -> pl.DataFrame:
 
     passed = numbered.select("trip", "gantries", "times").explode("gantries", "times")
     gantries = visits(passed, "gantries", "times", network.gantries).collect()
-    numbered = numbered.filter(pl.col("trip").is_in(gantries["trip"].unique().implode()))
+    if not every_trip:
+        numbered = numbered.filter(pl.col("trip").is_in(gantries["trip"].unique().implode()))
     parts = [
         visits(numbered, "entry_id", "entered", network.entries).collect(),
         gantries,

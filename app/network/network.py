@@ -1,7 +1,9 @@
 """The road network as a graph of numbered nodes: gantries, entry stations and exit stations."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from math import inf
 
 import msgspec
 
@@ -45,7 +47,9 @@ class Network(msgspec.Struct, dict=True):
         return by_source(self.segments, len(self.codes))
 
     def was_down(self, gantry: int, time: int) -> bool:
-        return any(start <= time < end for start, end in self.outages.get(gantry, ()))
+        periods = self.outages.get(gantry, ())
+        begun = bisect_right(periods, (time, inf))
+        return begun > 0 and time < periods[begun - 1][1]
 
     def _nodes(self, kind: int) -> dict[str, int]:
         return {code: node for node, code in enumerate(self.codes) if self.kinds[node] == kind}

@@ -37,7 +37,9 @@ class Paths:
             pace = seconds / path.arrivals[-1]
             if pace < 0.3 and len(path.missed) > 2:
                 continue
-            misses = sum(not self._network.was_down(gantry, (left + arrived) // 2) for gantry in path.missed)
+            misses = len(path.missed)
+            for gantry in path.missed:
+                misses -= gantry in self._network.outages and self._network.was_down(gantry, (left + arrived) // 2)
             cost = path.cost + MISS_COST * misses**0.5 + min((log(pace) / TIME_SPREAD) ** 2 / 2, MAX_TIME_COST)
             if best is None or cost < best[0]:
                 best = cost, path

@@ -23,7 +23,7 @@ class Options:
 
 
 class Arrival(TypedDict, total=False):
-    """The median time, and the interval that four arrivals in five fall within."""
+    """The likeliest time, and the interval that four arrivals in five fall within."""
 
     eta: str
     eta_low: str

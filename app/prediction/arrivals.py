@@ -16,10 +16,12 @@ from app.prediction.roads import FAR, Roads
 from app.prediction.traffic import Traffic
 
 LEVELS = np.array([0.02, 0.1, 0.5, 0.9, 0.98], np.float32)
+INTERVAL = [1, 5, 3]  # the columns of the low, the likeliest and the high time
 LEGS = 3  # the ways of a route whose traffic and habits count; further on, traffic will have changed
+NEAR_SECONDS, NEAR_SHARE = 20, 0.04  # an estimate this close to the time is as good as right
 PRIOR_TRIPS = 20
 _OUTPUT_SCALE = 0.2
-_OF_A_ROUTE = np.array([-0.25, -0.12, 0, 0.25, 0.6], np.float32)  # logs of the quantiles over the usual time
+_OF_A_ROUTE = np.array([-0.25, -0.12, 0, 0.25, 0.6, 0], np.float32)  # logs of the quantiles over the usual time
 
 
 class Times(msgspec.Struct):
@@ -44,7 +46,7 @@ def usual_paces(arrived: Queries, roads: Roads, band_of_slot: Array, classes: in
             "way": arrived.last_way,
             "pace": arrived.last_pace,
             "class": arrived.toll_class,
-            "band": band_of_slot[arrived.slot],
+            "band": band_of_slot[arrived.like_slot],
         }
     ).filter(pl.col("way") >= 0, pl.col("pace").abs().is_between(1e-9, 2 * ORDINARY_PACE))
     tables = []
@@ -59,18 +61,24 @@ class Arrivals:
     def __init__(self, times: Times, roads: Roads, directions: Directions, band_of_slot: Array) -> None:
         self._times, self._roads, self._directions, self._band_of_slot = times, roads, directions, band_of_slot
         low, high = (np.log((seconds + 1) / (roads.seconds + 1)) for seconds in (roads.fast, roads.slow))
-        self._of_way = columns(1.6 * low - 0.05, low, 0 * low, high, 2 * high + 0.1)
+        self._of_way = columns(1.6 * low - 0.05, low, 0 * low, high, 2 * high + 0.1, 0 * low)
         self._ramps = (roads.seconds[roads.leave_way] * roads.named).astype(np.float32)
 
-    def quantiles(self, queries: Queries, journeys: Journeys, traffic: Traffic, as_of: Array) -> tuple[Array, Array]:
-        """The log of one more than the seconds, by journey and level; and how many its first gantry misses now."""
-        rows, estimate, missed = self._rows(queries, journeys, traffic, as_of)
+    def quantiles(
+        self, queries: Queries, manner: Array, journeys: Journeys, traffic: Traffic, as_of: Array
+    ) -> tuple[Array, Array]:
+        """The log of one more than the seconds, by journey: at each level, and last the likeliest.
+
+        With it, the share of vehicles that the journey's first gantry is missing.
+        """
+        rows, estimate, missed = self._rows(queries, manner, journeys, traffic, as_of)
         if self._times.net:
             estimate += _OUTPUT_SCALE * self._times.net(rows)
-            estimate.sort(axis=1)
+            estimate[:, :-1].sort(axis=1)
+            estimate[:, -1].clip(estimate[:, 1], estimate[:, 3], out=estimate[:, -1])
         return estimate.clip(0, np.log(FAR)), missed
 
-    def tuned(self, cases: Cases, traffic: Traffic) -> Times:
+    def tuned(self, cases: Cases, manner: Array, traffic: Traffic) -> Times:
         """Learn the correction from each case's next read, and from the end of every other one."""
         roads, queries, count = self._roads, cases.queries, len(cases.queries)
         way, exit_ = roads.way(queries.node, cases.next), roads.exit_of[cases.last]
@@ -79,18 +87,28 @@ class Arrivals:
         wanted = np.array([way >= 0, to_exit & (np.arange(count) % 2 == 0)]).T & (arrived >= queries.seen[:, None])
         query, is_exit = np.nonzero(wanted)
         journeys = Journeys(query, np.where(is_exit, -1, way[query]), np.where(is_exit, exit_[query], -1))
-        rows, estimate, _ = self._rows(queries, journeys, traffic, queries.seen)
+        rows, estimate, _ = self._rows(queries, manner, journeys, traffic, queries.seen)
         truth = np.log1p(arrived[query, is_exit] - queries.seen[query])
         wrong = ((truth[:, None] - estimate) / _OUTPUT_SCALE).astype(np.float32)
 
-        def pinball(output: Array, numbers: Array, _firsts: Array) -> tuple[float, Array]:
-            error = wrong[numbers] - output
-            slope = (error < 0) - LEVELS
-            return -float((slope * error).sum()), slope
+        near = (np.maximum(NEAR_SECONDS / np.exp(estimate[:, -1]), NEAR_SHARE).clip(0, 0.3) / _OUTPUT_SCALE).astype(
+            np.float32
+        )
 
-        return msgspec.structs.replace(self._times, net=fit_net(rows, pinball, len(LEVELS), width=32, epochs=6))
+        def loss(output: Array, numbers: Array, _firsts: Array) -> tuple[float, Array]:
+            """Pinball for the quantiles. For the likeliest time Cauchy's, which lets go of those who stopped."""
+            error, scale = wrong[numbers] - output, near[numbers]
+            slope = (error < 0) - np.append(LEVELS, np.float32(0))
+            miss = error[:, -1] / scale
+            value = np.log1p(miss**2).sum() / 2 - (slope * error)[:, :-1].sum()
+            slope[:, -1] = -miss / (1 + miss**2) / scale
+            return float(value), slope
 
-    def _rows(self, queries: Queries, journeys: Journeys, traffic: Traffic, as_of: Array) -> tuple[Rows, Array, Array]:
+        return msgspec.structs.replace(self._times, net=fit_net(rows, loss, len(LEVELS) + 1, width=48, epochs=6))
+
+    def _rows(
+        self, queries: Queries, manner: Array, journeys: Journeys, traffic: Traffic, as_of: Array
+    ) -> tuple[Rows, Array, Array]:
         roads, (query, way, exit_) = self._roads, journeys
         node, to_exit, count = queries.node[query], exit_ >= 0, len(query)
         first = np.where(to_exit, self._directions.likeliest[node, exit_], way)
@@ -108,7 +126,7 @@ class Arrivals:
             owners.append(going)
         leg = np.concatenate([*legs, np.maximum(queries.last_way, 0)])
         asker = np.concatenate([query[np.concatenate(owners)], np.arange(len(queries))])
-        times, band = self._times, self._band_of_slot[queries.slot]
+        times, band = self._times, self._band_of_slot[queries.like_slot]
         usually = columns(times.by_class[queries.toll_class[asker], leg], times.by_band[band[asker], leg])
         on_leg = np.concatenate([usually, traffic.before(leg, as_of[asker])], axis=1)
         weighted, total = np.zeros((count, on_leg.shape[1]), np.float32), np.zeros((count, 1), np.float32)
@@ -123,9 +141,13 @@ class Arrivals:
         last_seconds = roads.seconds[queries.last_way]
         gained = (last_seconds * np.expm1(queries.last_pace))[query]
         spread = self._of_way[first]
+        approach = manner[query, -1]
+        approached = (approach > 0) & (queries.depth[query] == 0) & ~is_route
         own = columns(
             np.log(usual + 1),
             is_route,
+            approached,
+            approached * (approach - np.log(usual + 1)),
             total[:, 0] / (usual + 1),
             spread[:, 1],
             spread[:, 3].clip(0, 2),
@@ -151,6 +173,8 @@ class Arrivals:
                 3 * ways + 1000 + exit_,
             ]
         ).T
-        rows = Rows(np.concatenate([own, ahead], axis=1), np.concatenate([shared, behind], axis=1), query, ids)
+        rows = Rows(
+            np.concatenate([own, ahead], axis=1), np.concatenate([shared, behind, manner[:, :-1]], axis=1), query, ids
+        )
         estimate = own[:, :1] + ahead[:, :1] + np.where(is_route[:, None], _OF_A_ROUTE, spread)
         return rows, estimate, on_leg[:count, -1]

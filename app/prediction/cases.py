@@ -7,11 +7,11 @@ import polars as pl
 
 from app.prediction.arrays import Array
 from app.prediction.history import LEAVE, History
-from app.prediction.queries import Labels, Queries, queries_of
+from app.prediction.queries import Labels, Queries, knows_last_gantry, queries_in
 from app.prediction.roads import Roads
 from app.trips.past import Past, past_from_trips
 from app.trips.repair import Repair
-from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, Trip, trips_in_frame
+from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, until
 
 SNAPSHOT = 15 * MINUTE
 
@@ -20,7 +20,7 @@ SNAPSHOT = 15 * MINUTE
 class Cases:
     """The truth is the trip's repaired sequence. A time that no read shows is NaN."""
 
-    trips: list[Trip]  # so far
+    answerable: Array  # whether the model has seen the last gantry so far
     as_of: Array
     queries: Queries
     past: Past
@@ -56,8 +56,8 @@ def make_cases(
 ) -> Cases:
     """Cut each `trip` of the history at `as_of`. `earlier` has the trips that habit may come from."""
     whole = history.trips.select(*TRIP_SCHEMA)[cuts["trip"]]
-    trips = [trip.until(time) for trip, time in zip(trips_in_frame(whole), cuts["as_of"].to_list(), strict=True)]
-    queries = queries_of(trips, repair, roads, labels)
+    trips = until(whole, cuts["as_of"])
+    queries = queries_in(trips, repair, roads, labels)
     steps = history.steps.filter(pl.col("trip").is_in(cuts["trip"].implode())).with_columns(
         next_time=pl.when(pl.col("seconds").is_not_null()).then(pl.col("time").shift(-1))
     )
@@ -79,7 +79,7 @@ def make_cases(
     )
     next_time, last_time, exit_time = times.cast(pl.Float64).fill_null(np.nan).to_numpy().T / SECOND
     return Cases(
-        trips,
+        trips.select(knows_last_gantry(roads.network)).to_series().to_numpy(),
         cuts["as_of"].to_numpy() / SECOND,
         queries,
         past_from_trips(earlier, trips),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import pairwise
 from typing import Any, get_args
 
 import numpy as np
@@ -18,7 +19,7 @@ from app.prediction.scoring import Score, judge, summarise
 from app.prediction.traffic import Traffic
 from app.prediction.train import train
 from app.trips.repair import Repair
-from app.trips.trip import TRIP_SCHEMA, trips_in_frame
+from app.trips.trip import until
 
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
 GROUPS = {"all": pl.lit(True), "returning": pl.col("returning"), "new": ~pl.col("returning")}
@@ -26,10 +27,7 @@ GROUPS = {"all": pl.lit(True), "returning": pl.col("returning"), "new": ~pl.col(
 
 def as_stored_at(trips: pl.DataFrame, time: int) -> pl.DataFrame:
     """The trips as the reads before that time showed them."""
-    begun = trips.filter(pl.col("started") < time).select(*TRIP_SCHEMA)
-    going_on = pl.col("last_seen") >= time
-    cut = [trip.until(time - 1) for trip in trips_in_frame(begun.filter(going_on))]
-    return pl.concat([begun.filter(~going_on), pl.DataFrame(cut, TRIP_SCHEMA, orient="row")])
+    return until(trips.filter(pl.col("started") < time), time - 1)
 
 
 def finished(trips: pl.DataFrame, now: int, silence: int) -> pl.DataFrame:
@@ -45,7 +43,7 @@ def replay(
     """Judge up to `most` cases of each kind for each period between bounds. Adds `model` and `asked`."""
 
     def periods() -> Iterator[pl.DataFrame]:
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        for start, end in pairwise(bounds):
             model = train(prepare(finished(as_stored_at(trips, start), start, silence), registry, calendar)).model
             forecaster = Forecaster(model)
             history = follow(

@@ -1,15 +1,15 @@
 """The probabilities and times for a batch of trips, as arrays. All three models go through the same steps."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.prediction.answer import ModelName
 from app.prediction.arrays import Array, largest, normalised, spread
-from app.prediction.arrivals import Arrivals, Journeys
+from app.prediction.arrivals import INTERVAL, Arrivals, Journeys
 from app.prediction.best.destination import Evidence, ExitModel
 from app.prediction.best.directions import Directions
+from app.prediction.best.habit import MANNERS
 from app.prediction.history import LEAVE
 from app.prediction.model import Model
 from app.prediction.paper.chains import Mixture
@@ -18,7 +18,6 @@ from app.prediction.roads import Roads
 from app.prediction.silence import Durations, heard_nothing
 from app.prediction.traffic import Traffic
 from app.trips.past import Past
-from app.trips.trip import Trip
 
 NEGLIGIBLE = 5e-7  # rounds to zero in an answer
 _ONE = np.ones(1)
@@ -32,6 +31,7 @@ class Belief:
     asker: Array
     step: Array  # the probability of each of those
     exits: Array  # by query and exit
+    manner: Array  # of each query's vehicle on its earlier trips; only `best` knows it
     evidence: Evidence | None = None  # of `best`
     classes: Array | None = None  # of `paper`: by query and class
 
@@ -61,38 +61,41 @@ class Forecaster:
         self._exit_model = ExitModel(model.destinations, self.roads, self.band_of_slot)
         self._arrivals = Arrivals(model.times, self.roads, self.directions, self.band_of_slot)
 
-    def believe(self, name: ModelName, trips: Sequence[Trip], queries: Queries, past: Past) -> Belief:
+    def believe(self, name: ModelName, queries: Queries, past: Past) -> Belief:
         roads, node = self.roads, queries.node
         way, asker = spread(roads.first_way[node], roads.degree[node])
+        unknown = np.zeros((len(node), MANNERS), np.float32)
         if name == "single":
-            return Belief(way, asker, roads.single[way], roads.reach[node])
+            return Belief(way, asker, roads.single[way], roads.reach[node], unknown)
         if name == "paper":
-            origins = np.where(queries.origin == roads.elsewhere, queries.first, queries.origin).tolist()
-            classes, bands = self.model.paper.classes.membership(trips, origins), self.band_of_slot[queries.slot]
+            origins = np.where(queries.origin == roads.elsewhere, queries.first, queries.origin)
+            classes, bands = self.model.paper.classes.membership(queries, origins), self.band_of_slot[queries.slot]
             mixtures = zip(classes.astype(np.float32), bands.tolist(), node.tolist(), strict=True)
             exits = np.array([shares @ self.by_band[band].exits(at) for shares, band, at in mixtures])
             step = np.zeros(len(way))
             for band in np.unique(bands).tolist():
                 rows = bands[asker] == band
                 step[rows] = (self.by_band[band].by_way[:, way[rows]].T * classes[asker[rows]]).sum(axis=1)
-            return Belief(way, asker, step, exits, classes=classes)
+            return Belief(way, asker, step, exits, unknown, classes=classes)
         evidence = self._exit_model.gather(queries, past)
         exits = self._exit_model.exits(evidence)
         step = np.einsum("re,re->r", self.directions.shares[way], exits[asker])
-        return Belief(way, asker, step + 1e-9 * roads.single[way], exits, evidence=evidence)
+        return Belief(way, asker, step + 1e-9 * roads.single[way], exits, evidence.votes.manner, evidence)
 
     def forecast(self, queries: Queries, belief: Belief, traffic: Traffic, as_of: Array, top: int) -> Forecast:
         """`as_of` is no earlier than each query's last read, and no arrival is earlier than it."""
         roads, way, asker, exits = self.roads, belief.way, belief.asker, belief.exits
         silent, firsts = as_of - queries.seen, roads.degree[queries.node].cumsum() - roads.degree[queries.node]
         along = Journeys(asker, way, np.full(len(way), -1))
-        quantiles, missed = self._arrivals.quantiles(queries, along, traffic, as_of)
-        seconds, late = np.expm1(quantiles[:, 1:4]), np.zeros((len(queries), 3))
+        quantiles, missed = self._arrivals.quantiles(queries, belief.manner, along, traffic, as_of)
+        seconds, late = np.expm1(quantiles[:, INTERVAL]), np.zeros((len(queries), 3))
         likely, there = np.ones((2, len(way)))
         if silent.any():
-            durations = Durations(quantiles)
+            durations = Durations(quantiles[:, :-1])
             likely, there, over = heard_nothing(roads, way, durations, missed, silent[asker])
             expected, seconds = seconds, durations.interval(over)
+            seconds[:, 1] += (expected[:, 1] - np.expm1(quantiles[:, 2])) * (1 - 4 * over[:, 0]).clip(0)
+            seconds.sort(axis=1)
             going = belief.step * likely * (roads.target[way] != LEAVE) + 1e-30
             late = (
                 np.add.reduceat(going[:, None] * (seconds - expected), firsts) / np.add.reduceat(going, firsts)[:, None]
@@ -105,10 +108,12 @@ class Forecaster:
         best = largest(exits, top)
         query, rank = np.nonzero(exits[np.arange(len(best))[:, None], best] > NEGLIGIBLE)
         exit_ = best[query, rank]
-        to_exit, _ = self._arrivals.quantiles(queries, Journeys(query, np.full(len(query), -1), exit_), traffic, as_of)
+        to_exit, _ = self._arrivals.quantiles(
+            queries, belief.manner, Journeys(query, np.full(len(query), -1), exit_), traffic, as_of
+        )
         here = roads.target[self.directions.likeliest[queries.node[query], exit_]] == LEAVE
         leaving = seconds[firsts[query]] * roads.named[exit_, None]  # leaving is the first way from a node
-        exit_seconds = np.where(here[:, None], leaving, np.expm1(to_exit[:, 1:4]) + late[query])
+        exit_seconds = np.where(here[:, None], leaving, np.expm1(to_exit[:, INTERVAL]) + late[query])
         return Forecast(
             belief=belief,
             step=belief.step * boost,

@@ -18,7 +18,7 @@ LEAST_QUERIES = 500  # with fewer, nothing is learnt
 LEAST_ROWS_AN_ID = 100
 BATCH = 256
 CHECKED = 0.1  # the share of the queries that decides whether the correction is one
-_DECAY, _RATE = 0.05, 0.01
+_DECAY, _RATE = 0.15, 0.01
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def fit_net(rows: Rows, loss: Loss, outputs: int, width: int, epochs: int) -> Ne
         return None
     checking, learning = np.split(order, [min(int(CHECKED * len(order)), 2000)])
     (own, own_mean, own_scale), (shared, shared_mean, shared_scale) = _standard(rows.own), _standard(rows.shared)
+    ids = np.ascontiguousarray(rows.ids)
     common = np.append(np.bincount(rows.ids.ravel()) >= LEAST_ROWS_AN_ID, False)
 
     def weights(*shape: int, scale: float) -> Array:
@@ -86,7 +87,7 @@ def fit_net(rows: Rows, loss: Loss, outputs: int, width: int, epochs: int) -> Ne
 
     def part(chosen: Array) -> tuple[Rows, Array, Array]:
         numbers, query = spread(starts[chosen], lengths[chosen])
-        taken = Rows(own.take(numbers, axis=0), shared[chosen], query, rows.ids.take(numbers, axis=0))
+        taken = Rows(own.take(numbers, axis=0), shared[chosen], query, ids.take(numbers, axis=0))
         return taken, numbers, lengths[chosen].cumsum() - lengths[chosen]
 
     batches = [

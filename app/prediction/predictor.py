@@ -1,11 +1,13 @@
 """From trips so far to their predictions, a batch at a time."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import polars as pl
 
 from app.errors import GantrycastError
 from app.prediction.answer import Ahead, Options, Prediction, Route
@@ -16,7 +18,7 @@ from app.prediction.calendar import stamper
 from app.prediction.forecast import NEGLIGIBLE, Forecast, Forecaster
 from app.prediction.history import LEAVE
 from app.prediction.model import Model
-from app.prediction.queries import Queries, queries_of
+from app.prediction.queries import Queries, knows_last_gantry, queries_in, queries_of
 from app.prediction.traffic import Traffic
 from app.trips.past import Past
 from app.trips.repair import Repair
@@ -58,24 +60,36 @@ class Predictor:
             return UnseenGantry(f"the model has not seen gantry {trip.gantries[-1]}; the next rebuild will learn it")
         return None
 
+    def queries_of(self, trips: Sequence[Trip]) -> Queries:
+        return queries_of(trips, self.repair, self.roads, self.model.labels)
+
+    def queries_in(self, trips: pl.DataFrame) -> Queries:
+        return queries_in(trips, self.repair, self.roads, self.model.labels)
+
+    def answerable(self) -> pl.Expr:
+        """The trips of a frame that there is no objection to."""
+        return pl.col("exited").is_null() & knows_last_gantry(self.network)
+
     def predict(
-        self, trips: Sequence[Trip], options: Options, past: Past, traffic: Traffic, now: int = 0
+        self, queries: Queries, options: Options, past: Past, traffic: Traffic, now: int = 0
     ) -> list[Prediction]:
         """For trips with no objection: as of `now`, or of a trip's last read if that is later."""
-        answers: list[Prediction] = []
-        for at in range(0, len(trips), CHUNK):
-            part = slice(at, at + CHUNK)
-            queries = queries_of(trips[part], self.repair, self.roads, self.model.labels)
-            belief = self.forecaster.believe(options.model, trips[part], queries, past.of(part))
-            as_of = np.maximum(queries.seen, now / SECOND)
-            forecast = self.forecaster.forecast(queries, belief, traffic, as_of, options.most)
-            answers += self._answers(trips[part], queries, forecast, as_of, options)
-        return answers
+        if len(queries) > CHUNK:
+            parts = [slice(at, at + CHUNK) for at in range(0, len(queries), CHUNK)]
+            return [one for part in parts for one in self.predict(queries[part], options, past.of(part), traffic, now)]
+        belief = self.forecaster.believe(options.model, queries, past)
+        as_of = np.maximum(queries.seen, now / SECOND)
+        return self._answers(
+            queries, self.forecaster.forecast(queries, belief, traffic, as_of, options.most), as_of, options
+        )
 
-    def _answers(
-        self, trips: Sequence[Trip], queries: Queries, forecast: Forecast, as_of: Array, options: Options
-    ) -> list[Prediction]:
-        belief, stamp, count, least = forecast.belief, self.stamp, len(trips), max(options.min_probability, NEGLIGIBLE)
+    def _answers(self, queries: Queries, forecast: Forecast, as_of: Array, options: Options) -> list[Prediction]:
+        belief, stamp, count, least = (
+            forecast.belief,
+            self.stamp,
+            len(queries),
+            max(options.min_probability, NEGLIGIBLE),
+        )
         step, exits = forecast.step.round(6), forecast.exits[forecast.asker, forecast.exit].astype(np.float64).round(6)
         order = np.lexsort((-step, belief.asker))
         order = order[step[order] >= least]
@@ -90,7 +104,8 @@ class Predictor:
         routes = self._routes(queries, forecast, options)
         seen, as_of = (time.astype(np.int64).tolist() for time in (queries.seen, as_of))
         about = zip(
-            trips,
+            queries.trip_id,
+            queries.vehicle_id,
             steps,
             ends,
             routes,
@@ -103,8 +118,8 @@ class Predictor:
         top, name, version, gantries = options.most, options.model, self.version, self._gantries
         answers: list[Prediction] = [
             {
-                "trip_id": trip.trip_id,
-                "vehicle_id": trip.vehicle_id,
+                "trip_id": trip_id,
+                "vehicle_id": vehicle_id,
                 "next": its_steps[:top],
                 "exits": its_exits,
                 "routes": its_routes,
@@ -115,7 +130,7 @@ class Predictor:
                 "model": name,
                 "model_version": version,
             }
-            for trip, its_steps, its_exits, its_routes, node, last_seen, now, on_road in about
+            for trip_id, vehicle_id, its_steps, its_exits, its_routes, node, last_seen, now, on_road in about
         ]
         self._explain(answers, queries, forecast)
         for query, answer in enumerate(answers if options.steps > 1 else ()):
@@ -143,7 +158,7 @@ class Predictor:
             for at, chance, has_time, low, eta, high in rows
         ]
         bounds = asker.searchsorted(np.arange(count + 1)).tolist()
-        return [options[first:end] for first, end in zip(bounds, bounds[1:], strict=False)]
+        return [options[first:end] for first, end in pairwise(bounds)]
 
     def _routes(self, queries: Queries, forecast: Forecast, options: Options) -> list[list[Route]]:
         belief, forecaster, nodes, top = forecast.belief, self.forecaster, queries.node.tolist(), options.most
@@ -173,7 +188,8 @@ class Predictor:
     def _explain(self, answers: list[Prediction], queries: Queries, forecast: Forecast) -> None:
         """Add the basis, and the class and band that were used."""
         belief, paper, count = forecast.belief, self.model.paper, len(answers)
-        bands: list[str | None] = [paper.bands.names[at] for at in self.forecaster.band_of_slot[queries.slot].tolist()]
+        slots = queries.like_slot if belief.evidence else queries.slot
+        bands: list[str | None] = [paper.bands.names[at] for at in self.forecaster.band_of_slot[slots].tolist()]
         if belief.evidence:
             basis = best_basis(belief.evidence, forecast.exits.argmax(axis=1), self.model.labels, self.roads)
             names = [None, *self.model.labels.toll_classes]

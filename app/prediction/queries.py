@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
+from app.network.learn import visits_of
+from app.network.network import Network
 from app.prediction.arrays import Array
 from app.prediction.history import History
 from app.prediction.roads import Roads
@@ -21,14 +23,19 @@ ORDINARY_PACE = 0.45  # beyond it a vehicle stopped, or the read's time is made 
 class Queries:
     """One row for each. A pace is the log of a segment's time over its usual time."""
 
+    trip_id: Array
+    vehicle_id: Array
+    vehicle_class: Array
     node: Array
     behind: Array  # the nodes LOOK_BACK places earlier, or the origin
     origin: Array  # the entry, or elsewhere
     first: Array  # the first gantry, or the origin
+    approach: Array  # seconds from an entry elsewhere to the first gantry, which tell how far off it is; else 0
     depth: Array  # gantries passed
     started: Array
     seen: Array
     slot: Array
+    like_slot: Array  # among `Labels`
     toll_class: Array  # among `Labels`; 0 for any other
     medium: Array
     last_way: Array  # or -1
@@ -50,76 +57,117 @@ class Labels:
 
     toll_classes: dict[str, int]
     media: dict[str, int]
+    slots: list[int]  # what each calendar slot is taken for
+
+
+class _Flat(NamedTuple):
+    """Repaired trips end to end, each beginning with its origin."""
+
+    node: Array
+    time: Array
+    timed: Array  # whether reads show both this node's time and the one's before
 
 
 def queries_of(trips: Sequence[Trip], repair: Repair, roads: Roads, labels: Labels) -> Queries:
-    """Each trip at its last read."""
-    nodes: list[list[int]] = []
-    times: list[list[int]] = []
-    unread: list[int] = []
-    at, elsewhere, entries = 0, [roads.elsewhere], roads.network.entries
+    """Each trip at its last read. For a few trips this is quicker than `queries_in`, and gives the same."""
+    nodes: list[int] = []
+    times: list[int] = []
+    unread, bounds, entries = [], [0], roads.network.entries
     for trip in trips:
         driven, when, inferred = repair.trip(trip)
         if trip.entry_id not in entries:
             if trip.entered is None:
-                unread.append(at)
-            driven, when = elsewhere + driven, [trip.entered or trip.started, *when]
-            unread += [at + 1 + place for place in inferred]
-        elif inferred:
-            unread += [at + place for place in inferred]
-        nodes.append(driven)
-        times.append(when)
-        at += len(driven)
-    lengths = np.fromiter(map(len, nodes), np.int64, len(nodes))
-    ends = lengths.cumsum()
-    read = np.ones(at, bool)
+                unread.append(len(nodes))
+            nodes.append(roads.elsewhere)
+            times.append(trip.entered or trip.started)
+        if inferred:
+            unread += [len(nodes) + place for place in inferred]
+        nodes += driven
+        times += when
+        bounds.append(len(nodes))
+    read, ends = np.ones(len(nodes), bool), np.array(bounds)
     read[unread] = False
-    toll_classes, media, slot = labels.toll_classes.get, labels.media.get, roads.chart.calendar.slot
-    about = [
-        (t.started, t.last_seen, slot(t.last_seen), toll_classes(t.vehicle_class or "", 0), media(t.medium or "", 0))
+    toll_class, medium, slot = labels.toll_classes.get, labels.media.get, roads.chart.calendar.slot
+    numbers = [
+        (t.started, t.last_seen, slot(t.last_seen), toll_class(t.vehicle_class or "", 0), medium(t.medium or "", 0))
         for t in trips
     ]
-    started, seen, *rest = np.array(about, np.int64).reshape(-1, 5).T
-    node, time = (np.fromiter(chain.from_iterable(values), np.int64, at) for values in (nodes, times))
-    timed = np.append(False, read[1:] & read[:-1])
-    return _at(roads, node, time, timed, ends - lengths, ends - 1, started / SECOND, seen / SECOND, *rest)
+    flat = _Flat(np.array(nodes), np.array(times), np.append(False, read[1:] & read[:-1]))
+    names = np.array([trip[:3] for trip in trips], object).T
+    return _at(roads, labels, flat, ends[:-1], ends[1:] - 1, [*names, *np.array(numbers).T])
+
+
+def knows_last_gantry(network: Network) -> pl.Expr:
+    return pl.col("gantries").list.last().is_in(list(network.gantries)).fill_null(True)
+
+
+def queries_in(trips: pl.DataFrame, repair: Repair, roads: Roads, labels: Labels) -> Queries:
+    """Each trip of a frame at its last read."""
+    unnamed = trips.with_row_index("trip").filter(
+        ~pl.col("entry_id").is_in(list(roads.network.entries)).fill_null(False)
+    )
+    origins = unnamed.select(
+        "trip",
+        node=pl.lit(roads.elsewhere, pl.Int64),
+        time=pl.coalesce("entered", "started"),
+        inferred=pl.col("entered").is_null(),
+    )
+    visits = repair.visits(visits_of(trips, roads.network, every_trip=True))
+    trip, node, time, inferred = map(pl.Series.to_numpy, pl.concat([origins, visits]).sort("trip", maintain_order=True))
+    flat = _Flat(node, time, np.append(False, ~(inferred[1:] | inferred[:-1])))
+    ends, seen = trip.searchsorted(np.arange(len(trips) + 1, dtype=trip.dtype)), trips["last_seen"].to_numpy()
+    names = [trips[name].to_numpy() for name in ("trip_id", "vehicle_id", "vehicle_class")]
+    numbers = [trips["started"].to_numpy(), seen, roads.chart.calendar.slots(seen), *_numbered(trips, labels)]
+    return _at(roads, labels, flat, ends[:-1], ends[1:] - 1, names + numbers)
 
 
 def queries_at_steps(history: History, roads: Roads, labels: Labels) -> Queries:
-    """Each trip at each of its steps."""
-    steps, trips = history.steps, history.trips
-    trip, time = steps["trip"].to_numpy(), steps["time"].to_numpy()
-    toll_class, medium = (
-        trips[name].replace_strict(known, default=0, return_dtype=int).fill_null(0).to_numpy()[trip]
-        for name, known in (("vehicle_class", labels.toll_classes), ("medium", labels.media))
+    """Each trip at each of its steps, without the names."""
+    trip, node, time, slot = (history.steps[name].to_numpy() for name in ("trip", "node", "time", "slot"))
+    flat = _Flat(node, time, history.steps["seconds"].shift().is_not_null().to_numpy())
+    started, *numbered = (
+        values[trip] for values in (history.trips["started"].to_numpy(), *_numbered(history.trips, labels))
     )
-    timed = steps["seconds"].shift().is_not_null().to_numpy()
-    started = trips["started"].to_numpy()[trip] / SECOND
-    rest = (started, time / SECOND, steps["slot"].to_numpy(), toll_class, medium)
-    return _at(roads, steps["node"].to_numpy(), time, timed, trip.searchsorted(trip), np.arange(len(trip)), *rest)
+    nameless = [np.broadcast_to(np.array(None), len(trip))] * 3
+    at = np.arange(len(trip))
+    start = np.maximum.accumulate(at * np.append(True, trip[1:] != trip[:-1]))
+    return _at(roads, labels, flat, start, at, [*nameless, started, time, slot, *numbered])
 
 
-def _at(roads: Roads, node: Array, time: Array, timed: Array, start: Array, at: Array, *about: Array) -> Queries:
-    """Trips lie end to end in `node` and `time`; a query is of the one that begins at `start`, as it was at `at`."""
+def _numbered(trips: pl.DataFrame, labels: Labels) -> list[Array]:
+    return [
+        trips[name].replace_strict(known, default=0, return_dtype=int).fill_null(0).to_numpy()
+        for name, known in (("vehicle_class", labels.toll_classes), ("medium", labels.media))
+    ]
+
+
+def _at(roads: Roads, labels: Labels, flat: _Flat, start: Array, at: Array, about: list[Array]) -> Queries:
+    """A query is of the trip that begins at `start`, as it was at `at`."""
+    node, time, timed = flat
     way = np.append(-1, roads.way(node[:-1], node[1:]))
     way[start] = -1
-    timed = timed & (way >= 0)
+    has_times, timed, first = timed, timed & (way >= 0), np.minimum(start + 1, at)
     usual = roads.seconds[way]
     seconds = np.maximum(np.diff(time, prepend=0) / SECOND, 0)
     pace = np.log((seconds + 1) / (usual + 1)).clip(-2, 2) * timed
     weight = usual * (timed & (np.abs(pace) < ORDINARY_PACE) & roads.is_gantry[roads.source[way]])
     sums = np.array([weight, weight * pace]).cumsum(axis=1)
     total, paced = sums[:, at] - sums[:, start]
-    started, seen, slot, toll_class, medium = about
+    trip_id, vehicle_id, vehicle_class, started, seen, slot, toll_class, medium = about
     return Queries(
+        trip_id=trip_id,
+        vehicle_id=vehicle_id,
+        vehicle_class=vehicle_class,
         node=node[at],
         behind=node[np.maximum(at[:, None] - LOOK_BACK, start[:, None])],
         origin=node[start],
-        first=node[np.minimum(start + 1, at)],
+        first=node[first],
+        approach=(seconds * has_times)[first] * (at > start) * (node[start] == roads.elsewhere),
         depth=at - start,
-        started=started,
-        seen=seen,
+        started=started / SECOND,
+        seen=seen / SECOND,
         slot=slot,
+        like_slot=np.array(labels.slots)[slot],
         toll_class=toll_class,
         medium=medium,
         last_way=way[at],

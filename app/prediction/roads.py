@@ -1,5 +1,7 @@
 """What all three models know of the roads: the ways on from each node, their times, and the single chain."""
 
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import polars as pl
@@ -40,7 +42,7 @@ class Roads:
         self.chart, self.network, states = chart, chart.network, chart.states
         self.elsewhere, self.size = elsewhere(chart.network), elsewhere(chart.network) + 1
         self.is_gantry = np.array([*chart.network.kinds, -1]) == GANTRY
-        inside = [(a, b, -1) for run in states.sequences for a, b in zip(run, run[1:], strict=False)]
+        inside = [(a, b, -1) for run in states.sequences for a, b in pairwise(run)]
         between = [(states.sequences[state][-1], target, way) for way, (state, target) in enumerate(states.ways)]
         self.source, self.target, self._state_way = np.array(sorted(inside + between)).T
         self.degree = np.bincount(self.source, minlength=self.size)

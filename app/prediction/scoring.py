@@ -40,16 +40,16 @@ class Score:
 
 def judge(forecaster: Forecaster, name: ModelName, cases: Cases, traffic: Traffic) -> pl.DataFrame:
     """A row for each case. One at a gantry that the model has not seen gets no answer, and counts as wrong."""
-    parts = [slice(at, at + CHUNK) for at in range(0, len(cases.trips), CHUNK)]
+    parts = [slice(at, at + CHUNK) for at in range(0, len(cases.queries), CHUNK)]
     return pl.concat(_judge(forecaster, name, cases, part, traffic) for part in parts).fill_nan(None)
 
 
 def _judge(forecaster: Forecaster, name: ModelName, cases: Cases, part: slice, traffic: Traffic) -> pl.DataFrame:
-    roads, trips, queries, past = forecaster.roads, cases.trips[part], cases.queries[part], cases.past.of(part)
-    belief = forecaster.believe(name, trips, queries, past)
+    roads, queries, past = forecaster.roads, cases.queries[part], cases.past.of(part)
+    belief = forecaster.believe(name, queries, past)
     forecast = forecaster.forecast(queries, belief, traffic, cases.as_of[part], 5)
-    rows, following, exit_ = np.arange(len(trips)), cases.next[part], roads.exit_of[cases.last[part]]
-    answered = np.array([not trip.gantries or trip.gantries[-1] in roads.network.gantries for trip in trips])
+    rows, following, exit_ = np.arange(len(queries)), cases.next[part], roads.exit_of[cases.last[part]]
+    answered = cases.answerable[part]
     firsts = belief.asker.searchsorted(rows)
     likeliest = belief.way[np.lexsort((-forecast.step, belief.asker))[firsts]]
     ranked = (largest(forecast.exits, 3) == exit_[:, None]) & answered[:, None]

@@ -10,7 +10,7 @@ from app.prediction.roads import Roads
 UPLOAD_SECONDS = 15  # how long a read may be on its way to us
 LONGEST_STOP = 3 * 3600
 MOST_RECORDED = 0.98  # no feed is trusted to have every exit
-INTERVAL = np.array([0.1, 0.5, 0.9])
+_INTERVAL = np.array([0.1, 0.5, 0.9])
 _LEVELS = np.concatenate([[0], LEVELS, [0.9999]])
 _APART = 100.0  # sets the rows apart, so that one `np.interp` serves them all
 
@@ -32,7 +32,7 @@ class Durations:
 
     def interval(self, over: Array) -> Array:
         """The low, middle and high seconds of those that are left when this share, in a column, is over."""
-        levels = np.minimum(over + (1 - over) * INTERVAL, _LEVELS[-1])
+        levels = np.minimum(over + (1 - over) * _INTERVAL, _LEVELS[-1])
         seconds: Array = np.expm1(np.interp(levels + self._offsets, self._levels, self._knots.ravel()) - self._offsets)
         return seconds
 

@@ -1,29 +1,33 @@
 """Fitting a model: counts from the earlier trips, corrections learnt on the later ones, then counts from them all."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from app.prediction.arrays import Array
 from app.prediction.arrivals import Arrivals, Times, usual_paces
-from app.prediction.best.contexts import count_contexts
+from app.prediction.best.contexts import count_contexts, stored_counts
 from app.prediction.best.destination import Destinations, ExitModel
 from app.prediction.best.directions import Directions, Taken, count_taken
 from app.prediction.best.habit import learn_returns
 from app.prediction.cases import at_reads, make_cases
 from app.prediction.history import History
 from app.prediction.model import Model
+from app.prediction.paper.bands import fit_bands
 from app.prediction.paper.fit import fit_paper
 from app.prediction.queries import Labels, queries_at_steps
 from app.prediction.roads import Roads, draw_chart
 from app.prediction.traffic import Traffic
+from app.trips.past import trip_before
 from app.trips.repair import Repair
-from app.trips.trip import DAY
 
 TUNING_CASES = 60_000
+RARE_DAYS = 0.02  # of the trips: a kind of day with fewer is taken for the other kind
+LATER_TRIPS = 100_000  # that the cases are drawn from, though between an eighth and a half of all
+HELD_OUT_TRIPS = 8000
 MOST_TOLL_CLASSES, MOST_MEDIA = 30, 7
 
 
@@ -36,57 +40,59 @@ class Trained:
     held_out: Array
 
 
-def later_trips(trips: pl.DataFrame) -> int:
-    """Where the last day begins among trips in order of start, though they are an eighth to a third of all."""
-    last_day = int(trips["started"].search_sorted(trips["started"][-1] - DAY))
-    return min(max(last_day, len(trips) * 2 // 3), len(trips) * 7 // 8)
-
-
 def train(history: History) -> Trained:
-    with threadpool_limits(1):  # our matrices are too small to gain from more
+    count = len(history.trips)
+    split = max(count - min(max(LATER_TRIPS, count // 8), count // 2), history.steps["trip"][0] + 1)
+    later = np.arange(split, count)
+    is_held_out = np.random.default_rng(0).random(len(later)) < min(0.2, HELD_OUT_TRIPS / max(len(later), 1))
+    with threadpool_limits(1), ThreadPoolExecutor(1) as aside:  # our matrices are too small to gain from BLAS's threads
         chart = draw_chart(history)
-        roads, labels = Roads(chart), _labels(history.trips)
-        split = max(later_trips(history.trips), history.steps["trip"][0] + 1)
-        earlier = history.head(split)
-        later = np.arange(split, len(history.trips))
-        is_held_out = np.random.default_rng(0).random(len(later)) < min(0.2, 8000 / max(len(later), 1))
-
-        paper = fit_paper(history, chart)
-        bands = np.array(paper.bands.of_slot)
-        steps = _Steps(history, roads, labels, bands)
-        destinations, taken, times = steps.count(earlier)
-        cuts = at_reads(history, later[~is_held_out], TUNING_CASES)
-        if len(cuts):
-            cases = make_cases(history, cuts, history.trips, roads, labels, Repair(history.network))
-            truth = roads.exit_of[steps.last[cuts["trip"]]]
-            destinations = ExitModel(destinations, roads, bands).tuned(cases.queries, cases.past, truth)
-            traffic = Traffic(history.trips[split:], roads)
-            times = Arrivals(times, roads, Directions(taken, roads), bands).tuned(cases, traffic)
-        draft = Model(chart, labels, paper, destinations, taken, times)
-
-        counted, taken, paces = steps.count(history)
-        destinations = replace(counted, blend=destinations.blend, net=destinations.net)
-        model = Model(chart, labels, paper, destinations, taken, replace(paces, net=times.net))
+        roads, labels, bands = Roads(chart), _labels(history), fit_bands(history)
+        band_of_slot, cuts = np.array(bands.of_slot), at_reads(history, later[~is_held_out], TUNING_CASES)
+        counting = aside.submit(_Counter, history, split, roads, labels, band_of_slot)
+        cases = make_cases(history, cuts, history.trips, roads, labels, Repair(history.network)) if len(cuts) else None
+        paper, counter = aside.submit(fit_paper, history, chart, bands), counting.result()
+        whole = aside.submit(counter.count, history)
+        destinations, taken, times = counter.count(history.head(split))
+        if cases:
+            exit_model = ExitModel(destinations, roads, band_of_slot)
+            truth = roads.exit_of[counter.last[cuts["trip"]]]
+            tuning = aside.submit(exit_model.tuned, cases.queries, cases.past, truth)
+            arrivals = Arrivals(times, roads, Directions(taken, roads), band_of_slot)
+            manner = exit_model.habit.votes(cases.queries, cases.past).manner
+            times = arrivals.tuned(cases, manner, Traffic(history.trips[split:], roads))
+            destinations = tuning.result()
+    draft = Model(chart, labels, paper.result(), destinations, taken, times)
+    counted, taken, paces = whole.result()
+    destinations = replace(counted, blend=destinations.blend, net=destinations.net)
+    model = replace(draft, destinations=destinations, taken=taken, times=replace(paces, net=times.net))
     return Trained(model, draft, later[is_held_out])
 
 
-class _Steps:
-    def __init__(self, history: History, roads: Roads, labels: Labels, bands: Array) -> None:
-        steps = history.steps
+class _Counter:
+    """Counts the trips before the split, or all of them."""
+
+    def __init__(self, history: History, split: int, roads: Roads, labels: Labels, bands: Array) -> None:
+        steps, trip = history.steps, history.steps["trip"].to_numpy()
         self._roads, self._labels, self._bands = roads, labels, bands
         self._queries = queries_at_steps(history, roads, labels)
         self._weights = steps["weight"].to_numpy()
         self._ways = roads.way(self._queries.node, steps["next"].fill_null(-2).to_numpy())
         self.last = _last_gantries(history, roads)
-        self._exits = roads.exit_of[self.last[steps["trip"].to_numpy()]]
+        self._exits = roads.exit_of[self.last[trip]]
+        before, middle = trip_before(history.trips).before(len(history.trips))[trip], len(history.head(split).steps)
+        self._contexts = {
+            rows.start: count_contexts(self._queries[rows], before[rows], bands, self._exits[rows], self._weights[rows])
+            for rows in (slice(0, middle), slice(middle, None))
+        }
 
     def count(self, head: History) -> tuple[Destinations, Taken, Times]:
         rows = slice(len(head.steps))
-        queries, exits, weights = self._queries[rows], self._exits[rows], self._weights[rows]
+        counts = stored_counts([part for first, part in self._contexts.items() if first < rows.stop])
         return (
-            Destinations(count_contexts(queries, self._bands, exits, weights), learn_returns(head.trips, self._roads)),
-            count_taken(self._ways[rows], exits, weights),
-            usual_paces(queries, self._roads, self._bands, len(self._labels.toll_classes)),
+            Destinations(counts, learn_returns(head.trips, self._roads)),
+            count_taken(self._ways[rows], self._exits[rows], self._weights[rows]),
+            usual_paces(self._queries[rows], self._roads, self._bands, len(self._labels.toll_classes)),
         )
 
 
@@ -111,9 +117,14 @@ def _last_gantries(history: History, roads: Roads) -> Array:
     return last
 
 
-def _labels(trips: pl.DataFrame) -> Labels:
+def _labels(history: History) -> Labels:
+    trips = history.trips
+    by_kind = np.bincount(history.calendar.slots(trips["started"].to_numpy()) // 24, minlength=2)
+    kinds = [kind if by_kind[kind] >= RARE_DAYS * len(trips) else 1 - kind for kind in (0, 1)]
+    slots = [24 * kind + hour for kind in kinds for hour in range(24)]
+
     def commonest(name: str, most: int) -> dict[str, int]:
         values = trips[name].drop_nulls().value_counts().sort("count", name, descending=True)[name][:most]
         return {value: number for number, value in enumerate(values, 1)}
 
-    return Labels(commonest("vehicle_class", MOST_TOLL_CLASSES), commonest("medium", MOST_MEDIA))
+    return Labels(commonest("vehicle_class", MOST_TOLL_CLASSES), commonest("medium", MOST_MEDIA), slots)

@@ -4,14 +4,15 @@ import threading
 import time
 from typing import NamedTuple
 
+import polars as pl
+
 from app.prediction.answer import Options
 from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
-from app.service.predict import load_predictor
+from app.service.predict import load_predictor, predict_answerable
 from app.service.runtime import Runtime
 from app.trips.identity import locate
-from app.trips.past import past_from_trips
-from app.trips.trip import MINUTE, SECOND, trips_in_frame
+from app.trips.trip import MINUTE, SECOND, trips_in_frame, until
 
 TRAFFIC_TRIPS = 50_000
 TRAFFIC_SHARE = 0.03  # of the time, at most, goes on reading traffic again
@@ -62,10 +63,9 @@ class Follower:
             return
         runtime.settler.settle()
         runtime.samples.score(now, runtime.settings.silence_us, runtime.settings.timezone.key)
-        moving = [trip.until(now) for trip in trips_in_frame(runtime.trips.sample_in_transit(now, SAMPLED_TRIPS))]
-        trips = [trip for trip in moving if trip.started <= now and not current.predictor.objection(trip)]
-        past = past_from_trips(runtime.habits.trips_before(trips), trips)
-        answers = current.predictor.predict(trips, Options(top=3), past, current.traffic, now)
+        trips = until(runtime.trips.sample_in_transit(now, SAMPLED_TRIPS), now)
+        trips = trips.filter(current.predictor.answerable(), pl.col("started") <= now)
+        answers = predict_answerable(runtime, current.predictor, trips, current.traffic, Options(top=3), now)
         runtime.samples.add(
             [
                 {
@@ -79,7 +79,7 @@ class Follower:
                     "exits": [one["last_gantry"] for one in answer["exits"]],
                     "confidence": answer["exits"][0]["probability"],
                 }
-                for trip, answer in zip(trips, answers, strict=True)
+                for trip, answer in zip(trips_in_frame(trips), answers, strict=True)
                 if answer["exits"]
             ]
         )

@@ -44,13 +44,23 @@ def predict_trips(
 ) -> Iterator[Prediction]:
     """One prediction for each trip, as of its last read. Habit comes from stored trips alone."""
     for part in given.iter_slices(TRIPS_AT_ONCE):
-        trips = trips_in_frame(part)
-        objections = list(map(predictor.objection, trips))
-        asked = [trip for trip, objection in zip(trips, objections, strict=True) if objection is None]
-        past = past_from_trips(runtime.habits.trips_before(asked), asked) if options.model == "best" else NO_PAST
-        answers = iter(predictor.predict(asked, options, past, traffic))
-        for trip, objection in zip(trips, objections, strict=True):
-            yield refusal(trip.trip_id, trip.vehicle_id, objection) if objection else next(answers)
+        answerable = part.select(predictor.answerable()).to_series()
+        answers = iter(predict_answerable(runtime, predictor, part.filter(answerable), traffic, options))
+        refused = iter(trips_in_frame(part.filter(~answerable)))
+        for is_answered in answerable.to_list():
+            if is_answered:
+                yield next(answers)
+            elif objection := predictor.objection(trip := next(refused)):
+                yield refusal(trip.trip_id, trip.vehicle_id, objection)
+
+
+def predict_answerable(
+    runtime: Runtime, predictor: Predictor, trips: pl.DataFrame, traffic: Traffic, options: Options, now: int = 0
+) -> list[Prediction]:
+    if trips.is_empty():
+        return []
+    past = past_from_trips(runtime.habits.trips_before(trips), trips) if options.model == "best" else NO_PAST
+    return predictor.predict(predictor.queries_in(trips), options, past, traffic, now)
 
 
 def refusal(trip_id: str | None, vehicle_id: str | None, error: GantrycastError) -> Prediction:

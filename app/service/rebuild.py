@@ -125,7 +125,7 @@ def load_window(runtime: Runtime, days: int | None) -> Window:
     ]
 
     bounds = [(_midnight(day, settings), _midnight(day + timedelta(1), settings)) for day in chosen]
-    trips = pl.concat(runtime.trips.started_between(*day) for day in bounds)
+    trips = runtime.trips.started_in(bounds)
     if not trips["gantries"].list.len().sum():
         raise NoHistory("no stored trip has passed a gantry, so there is nothing to learn from")
     return Window(chosen, today, finished(trips, now, settings.silence_us))

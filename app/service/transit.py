@@ -93,7 +93,9 @@ class Transit:
         for options, group in groups.items():
             trips = list(group.values())
             past = await self._past(trips) if options.model == "best" else NO_PAST
-            answers.update(zip(group, predictor.predict(trips, options, past, traffic, now), strict=True))
+            answers.update(
+                zip(group, predictor.predict(predictor.queries_of(trips), options, past, traffic, now), strict=True)
+            )
         return [answers[at] for at in range(len(asked))]
 
     async def _past(self, trips: list[Trip]) -> Past:

@@ -14,7 +14,7 @@ from app.store.cache import Cache
 from app.store.settle import Settler
 from app.store.trips import Trips
 from app.trips.past import MAX_TRIPS, profiles_of
-from app.trips.trip import MINUTE, SECOND, Trip
+from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, Trip
 
 LATE = 10 * MINUTE  # a read that is older may belong to an earlier trip
 KEPT_SECONDS = 6 * 3600
@@ -28,24 +28,22 @@ class Habits:
         self._cache, self._trips, self._settler, self._now, self._silence = cache, trips, settler, now, silence
         settler.listener = self._follow
 
-    def trips_before(self, trips: Sequence[Trip]) -> pl.DataFrame:
+    def trips_before(self, trips: pl.DataFrame) -> pl.DataFrame:
         """The stored trips that are these trips' habit."""
-        vehicles, starts = self._settled_for(trips)
-        return self._trips.of_vehicles(vehicles, starts, MAX_TRIPS)
+        return self._trips.of_vehicles(self._settled_for(trips), MAX_TRIPS)
 
     def load(self, trips: Sequence[Trip]) -> dict[str, bytes]:
         """The profiles of these trips' vehicles, whether or not Redis is there to remember them."""
-        return self._make(*self._settled_for(trips))
+        return self._make(self._settled_for(pl.DataFrame(trips, TRIP_SCHEMA, orient="row")))
 
-    def _settled_for(self, trips: Sequence[Trip]) -> tuple[list[str], list[int]]:
-        vehicles = [trip.vehicle_id for trip in trips if trip.vehicle_id]
-        starts = [trip.started // SECOND * SECOND for trip in trips if trip.vehicle_id]
-        if vehicles and self._trips.any_unsettled(vehicles, starts):
+    def _settled_for(self, trips: pl.DataFrame) -> pl.DataFrame:
+        wanted = _starts(trips)
+        if self._trips.any_unsettled(wanted):
             self._settler.settle()
-        return vehicles, starts
+        return wanted
 
-    def _make(self, vehicles: list[str], starts: list[int]) -> dict[str, bytes]:
-        profiles = profiles_of(self._trips.of_vehicles(vehicles, [start + SECOND for start in starts], MAX_TRIPS + 1))
+    def _make(self, wanted: pl.DataFrame) -> dict[str, bytes]:
+        profiles = profiles_of(self._trips.of_vehicles(wanted.with_columns(pl.col("before") + SECOND), MAX_TRIPS + 1))
         with suppress(Unavailable):
             self._cache.remember(self.prefix, profiles, KEPT_SECONDS)
         return profiles
@@ -60,4 +58,8 @@ class Habits:
             pl.col("is_new") | over, pl.col("exited").is_null(), pl.col("last_seen") >= now - self._silence
         )
         if len(on_road):
-            self._make(on_road["vehicle_id"].to_list(), (on_road["started"] // SECOND * SECOND).to_list())
+            self._make(_starts(on_road))
+
+
+def _starts(trips: pl.DataFrame) -> pl.DataFrame:
+    return trips.select(vehicle="vehicle_id", before=pl.col("started") // SECOND * SECOND).drop_nulls()

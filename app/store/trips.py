@@ -1,5 +1,6 @@
 """Questions to the trips table."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -89,11 +90,12 @@ class Trips:
                  ) quarters GROUP BY 1"""
         return {row["day"]: int(row["trips"]) for row in self._database.rows(sql, zone=timezone)}
 
-    def started_between(self, first: int, end: int) -> pl.DataFrame:
+    def started_in(self, periods: list[tuple[int, int]]) -> pl.DataFrame:
         rest = "FROM trips WHERE started >= at_micros(:first) AND started < at_micros(:end)"
         step = 6 * HOUR  # keeps each answer far below Postgres's limit of 1 GB
-        parts = [self._frame(_COLUMNS, rest, first=at, end=min(at + step, end)) for at in range(first, end, step)]
-        return pl.concat(parts).select(*TRIP_SCHEMA)
+        parts = [{"first": at, "end": min(at + step, end)} for first, end in periods for at in range(first, end, step)]
+        with ThreadPoolExecutor(2) as pool:
+            return pl.concat(pool.map(lambda part: self._frame(_COLUMNS, rest, **part), parts)).select(*TRIP_SCHEMA)
 
     def seen_between(self, first: int, last: int, limit: int) -> pl.DataFrame:
         """The latest trips that were on the road at some time between these."""
@@ -105,24 +107,24 @@ class Trips:
         rest = f"FROM (SELECT * FROM trips WHERE {_IN_TRANSIT} ORDER BY random() LIMIT :limit) r"
         return self._frame(_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)
 
-    def of_vehicles(self, vehicles: list[str], before: list[int], limit: int) -> pl.DataFrame:
-        """Each vehicle's latest trips that began before its time."""
+    def of_vehicles(self, wanted: pl.DataFrame, limit: int) -> pl.DataFrame:
+        """Each `vehicle`'s latest trips that began `before` its time."""
         rest = """FROM json_to_recordset(:wanted) w (its_plate text, vehicle text, before bigint), LATERAL (
-                      SELECT * FROM trips WHERE plate = its_plate AND vehicle_id = vehicle AND started < at_micros(before)
-                      ORDER BY started DESC LIMIT :limit
+                      SELECT * FROM trips WHERE plate = its_plate AND vehicle_id = vehicle
+                          AND started < at_micros(before) ORDER BY started DESC LIMIT :limit
                   ) r"""
-        wanted = pl.DataFrame({"vehicle": vehicles, "before": before}, {"vehicle": pl.String, "before": pl.Int64})
         wanted = wanted.with_columns(its_plate=plates(pl.col("vehicle"))).unique().sort("its_plate")
         found = self._frame(_COLUMNS, rest, wanted=wanted.write_json(), limit=limit)
         return found.select(*TRIP_SCHEMA).unique(["trip_id", "started"])
 
-    def any_unsettled(self, vehicles: list[str], before: list[int]) -> bool:
-        """Whether some vehicle has reads from before its time that have not reached the trips yet."""
+    def any_unsettled(self, wanted: pl.DataFrame) -> bool:
+        """Whether some `vehicle` has reads from `before` its time that have not reached the trips yet."""
         sql = """SELECT EXISTS (
                      SELECT FROM unsettled, string_to_table(rtrim(spans, E'\\n'), E'\\n') line
-                     JOIN unnest(:vehicles, :before) wanted (vehicle, before) ON vehicle = split_part(line, E'\\t', 5)
+                     JOIN json_to_recordset(:wanted) w (vehicle text, before bigint)
+                         ON vehicle = split_part(line, E'\\t', 5)
                      WHERE CAST(split_part(line, E'\\t', 2) AS bigint) < before)"""
-        return bool(self._database.value(sql, vehicles=vehicles, before=before))
+        return bool(self._database.value(sql, wanted=wanted.write_json()))
 
     def latest_of_plate(self, wanted: str, limit: int) -> pl.DataFrame:
         """`time`, `trip_id` and `vehicle_id` of the plate's last trips, with those not settled yet."""

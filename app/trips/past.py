@@ -8,12 +8,14 @@ import polars as pl
 from numpy.typing import NDArray
 from xxhash import xxh32_intdigest
 
-from app.trips.trip import SECOND, TRIP_SCHEMA, Trip, trips_in_frame
+from app.trips.trip import SECOND, Trip, until
 
 MAX_TRIPS = 24
 
 # Times are seconds since 1970. Points are hashes of their codes, with 0 for none.
-RECORD = np.dtype([(name, "<u4") for name in ("started", "ended", "entry", "first", "last", "exit")])
+_TIMES = ("started", "at_first", "at_last", "ended")
+RECORD = np.dtype([(name, "<u4") for name in ("entry", "first", "last", "exit", *_TIMES)])
+_STARTED = 4
 
 
 class Past(NamedTuple):
@@ -25,6 +27,14 @@ class Past(NamedTuple):
     def of(self, queries: slice) -> "Past":
         first, end = self.query.searchsorted([queries.start, queries.stop])
         return Past(self.records[first:end], self.query[first:end] - queries.start)
+
+    def before(self, queries: int) -> NDArray[np.uint32]:
+        """For each query, the points where its vehicle's latest trip began and ended; 0 if it has none."""
+        ends = np.zeros((queries, 2), np.uint32)
+        records = self.records  # of a query's many, the last one assigned stays
+        ends[self.query, 0] = np.where(records["entry"], records["entry"], records["first"])
+        ends[self.query, 1] = np.where(records["last"], records["last"], records["exit"])
+        return ends
 
 
 NO_PAST = Past(np.zeros(0, RECORD), np.zeros(0, np.int64))
@@ -40,10 +50,21 @@ def records_of(trips: pl.DataFrame) -> NDArray[np.void]:
     codes = pl.concat(points.get_columns()).drop_nulls().unique()
     keys = pl.Series(point_keys(codes), dtype=pl.UInt32)
     records = np.zeros(len(trips), RECORD)
-    records["started"], records["ended"] = (trips[name].to_numpy() // SECOND for name in ("started", "last_seen"))
+    times = trips.select(
+        "started", pl.col("times").list.first(), pl.col("times").list.last().alias("last"), "last_seen"
+    )
+    for name, column in zip(_TIMES, times, strict=True):
+        records[name] = column.fill_null(0) // SECOND
     for column in points:
         records[column.name] = column.replace_strict(codes, keys, default=0, return_dtype=pl.UInt32).fill_null(0)
     return records
+
+
+def trip_before(trips: pl.DataFrame) -> Past:
+    """For each of these trips, which are in order of start, its vehicle's trip before it."""
+    rows = trips.select("vehicle_id").with_row_index("query").drop_nulls()
+    pairs = rows.with_columns(row=pl.col("query").shift().over("vehicle_id")).drop_nulls()
+    return Past(records_of(trips)[pairs["row"].to_numpy()], pairs["query"].to_numpy().astype(np.int64))
 
 
 def profiles_of(trips: pl.DataFrame) -> dict[str, bytes]:
@@ -56,7 +77,7 @@ def profiles_of(trips: pl.DataFrame) -> dict[str, bytes]:
 
 def holds(profile: bytes, trip: Trip) -> bool:
     """Whether the profile was made after the trip was stored, and so has all the trips before it."""
-    return (trip.started // SECOND).to_bytes(4, "little") in profile
+    return trip.started // SECOND in memoryview(profile).cast("I")[_STARTED :: len(RECORD)]
 
 
 def past_from_profiles(profiles: Sequence[bytes], trips: Sequence[Trip]) -> Past:
@@ -67,15 +88,10 @@ def past_from_profiles(profiles: Sequence[bytes], trips: Sequence[Trip]) -> Past
     return Past(records[earlier], query[earlier])
 
 
-def past_from_trips(stored: pl.DataFrame, trips: Sequence[Trip]) -> Past:
+def past_from_trips(stored: pl.DataFrame, trips: pl.DataFrame) -> Past:
     """What each trip's profile would have given at its last read. No later read of the stored trips plays a part."""
-    asked = pl.DataFrame(
-        {
-            "vehicle_id": pl.Series([trip.vehicle_id for trip in trips], dtype=pl.String),
-            "began": pl.Series([trip.started // SECOND * SECOND for trip in trips], dtype=pl.Int64),
-            "as_of": pl.Series([trip.last_seen for trip in trips], dtype=pl.Int64),
-        }
-    ).with_row_index("query")
+    asked = trips.select("vehicle_id", began=pl.col("started") // SECOND * SECOND, as_of="last_seen")
+    asked = asked.with_row_index("query").drop_nulls()
     stored = stored.filter(pl.col("vehicle_id").is_in(asked["vehicle_id"].drop_nulls().implode()))
     stored = stored.sort("vehicle_id", "started", "trip_id")
     latest = stored.select("vehicle_id", "started").with_row_index("end")
@@ -99,8 +115,6 @@ def past_from_trips(stored: pl.DataFrame, trips: Sequence[Trip]) -> Past:
     row, began, as_of = (pairs[name].to_numpy() for name in ("row", "began", "as_of"))
     records, last_seen = records_of(stored)[row], stored["last_seen"].to_numpy()[row]
     if len(later := np.flatnonzero(last_seen > as_of)):
-        whole = trips_in_frame(stored[row[later]])
-        cut = [trip.until(time) for trip, time in zip(whole, as_of[later].tolist(), strict=True)]
-        records[later] = records_of(pl.DataFrame(cut, TRIP_SCHEMA, orient="row"))
+        records[later] = records_of(until(stored[row[later]], pl.Series(as_of[later])))
     earlier = records["ended"] < began // SECOND
     return Past(records[earlier], pairs["query"].to_numpy().astype(np.int64)[earlier])

@@ -14,6 +14,7 @@ from app.trips.trip import HOUR, MINUTE, Trip
 JUMP_COST = 30.0  # two reads that no road joins
 OPPOSITE_COST = 3.0
 SWAP_COST = 4.0
+PLAIN_MISS_COST = 6.0  # a gap that is explained this well needs no other explanation
 LOOK_BACK = 4  # how many places a read can be out of order
 STRAY_AFTER = 6 * HOUR  # a read this long after the exit, or after the rest of the trip, is no passage
 
@@ -87,6 +88,9 @@ class Repair:
 
     def _place(self, kept: list[int], times: list[int], node: int) -> None:
         """Add the node in the way that needs the least explaining. Times stay in order, whichever nodes move."""
+        if self._cost(kept[-1], node, times[-2], times[-1]) < PLAIN_MISS_COST:
+            kept.append(node)
+            return
         first = max(len(kept) - LOOK_BACK - 1, 0)
         tail, tail_times = kept[first:], times[first:]
         opposites, kinds = self._network.opposites, self._network.kinds

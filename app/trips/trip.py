@@ -1,6 +1,5 @@
 """A trip, and the rule that cuts trips from a vehicle's reads. Times are microseconds since 1970 UTC."""
 
-from bisect import bisect_right
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -33,20 +32,6 @@ class Trip(NamedTuple):
     gantries: list[str]
     times: list[int]
 
-    def until(self, time: int) -> "Trip":
-        """The trip as its reads up to that time showed it."""
-        times = self.times[: bisect_right(self.times, time)]
-        entered, exited = (at if at is not None and at <= time else None for at in (self.entered, self.exited))
-        return self._replace(
-            entry_id=self.entry_id if entered else None,
-            entered=entered,
-            exit_id=self.exit_id if exited else None,
-            exited=exited,
-            last_seen=max(self.started, entered or 0, exited or 0, *times[-1:]),
-            gantries=self.gantries[: len(times)],
-            times=times,
-        )
-
 
 TRIP_SCHEMA = pl.Schema(
     {
@@ -62,6 +47,24 @@ TRIP_SCHEMA = pl.Schema(
 
 def trips_in_frame(trips: pl.DataFrame) -> list[Trip]:
     return list(map(Trip._make, zip(*(trips[name].to_list() for name in Trip._fields), strict=True)))
+
+
+def until(trips: pl.DataFrame, as_of: pl.Series | int) -> pl.DataFrame:
+    """Each trip as its reads up to that time showed it."""
+    time = pl.col("as_of")
+    entered, exited = pl.col("entered") <= time, pl.col("exited") <= time
+    passed = (pl.col("times") - time).list.eval(pl.element() <= 0).list.sum()
+    return (
+        trips.with_columns(as_of=pl.lit(as_of, pl.Int64) if isinstance(as_of, int) else as_of)
+        .with_columns(passed=passed)
+        .with_columns(
+            pl.when(entered).then(pl.col("entry_id", "entered")),
+            pl.when(exited).then(pl.col("exit_id", "exited")),
+            pl.col("gantries", "times").list.head("passed"),
+        )
+        .with_columns(last_seen=pl.max_horizontal("started", "entered", "exited", pl.col("times").list.last()))
+        .select(*TRIP_SCHEMA)
+    )
 
 
 def begins_trip(kind: Any, previous_kind: Any, gap: Any, silence: int) -> Any:

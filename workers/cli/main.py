@@ -1,5 +1,6 @@
 """Puts the commands together, and turns a user's mistake into one line."""
 
+import gc
 import io
 import os
 import signal
@@ -49,6 +50,7 @@ def gantrycast(
 
 
 def main() -> None:
+    gc.set_threshold(100_000, 20, 20)  # we make objects by the million and hardly any cycles
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that everything is closed in order
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -7,7 +7,8 @@ import polars as pl
 from app.prediction.arrays import Array, find, spread
 from app.prediction.queries import Queries
 
-FIELDS = ("node", "back1", "back3", "back6", "first", "origin", "class", "medium", "band", "hour", "pace")
+FIELDS = ("node", "back1", "back3", "back6", "first", "origin", "class", "medium", "band", "hour", "pace", "approach")
+FIELDS += ("came_from", "left_at")  # of the vehicle's trip before
 
 # The first two groups each go from the general to the particular, and each context backs off to the one before.
 PATH = ((), ("back1",), ("back1", "back3"), ("back1", "back3", "back6"))
@@ -17,6 +18,9 @@ OTHER = (
     ("first", "origin", "class", "band"),
     ("first", "class", "hour"),
     ("first", "class", "pace"),
+    ("first", "origin", "class", "approach"),
+    ("came_from",),
+    ("first", "came_from", "left_at"),
 )
 CONTEXTS = PATH + ORIGIN + OTHER
 
@@ -35,34 +39,38 @@ class Counts(msgspec.Struct):
     exits: np.ndarray
     counts: np.ndarray
 
-    def look_up(self, queries: Queries, band_of_slot: Array) -> tuple[Array, Array, Array, Array]:
+    def look_up(self, queries: Queries, before: Array, band_of_slot: Array) -> tuple[Array, Array, Array, Array]:
         """The total by query and context; then the cell (one of those, flattened), exit and count of each entry."""
-        rows = find(self.keys, _keys(_fields(queries, band_of_slot)))
+        rows = find(self.keys, (_fields(queries, before, band_of_slot) + 1).astype(np.uint64) @ _MIX)
         known, flat = rows >= 0, rows.ravel()
         entries, cell = spread(self.bounds[flat], (self.bounds[flat + 1] - self.bounds[flat]) * known.ravel())
         return self.totals[rows] * known, cell, self.exits[entries], self.counts[entries]
 
 
-def count_contexts(queries: Queries, band_of_slot: Array, exits: Array, weights: Array) -> Counts:
-    steps = pl.DataFrame(_fields(queries, band_of_slot), FIELDS, orient="row").with_columns(exit=exits, weight=weights)
-    alike = steps.group_by(*FIELDS, "exit").agg(pl.sum("weight"))
-    ends = alike.select("exit", "weight")
-    entries = pl.concat(
-        ends.with_columns(key=keys).group_by("key", "exit").agg(pl.sum("weight"))
-        for keys in _keys(alike.select(FIELDS).to_numpy()).T
-    ).sort("key", "exit")
-    key, counts = entries["key"].to_numpy(), entries["weight"].to_numpy().astype(np.float32)
+def count_contexts(queries: Queries, before: Array, band_of_slot: Array, exits: Array, weights: Array) -> pl.DataFrame:
+    """The `weight` of each context's `key` and `exit`. Such frames add up, in `stored_counts`."""
+    steps = pl.LazyFrame((_fields(queries, before, band_of_slot) + 1).astype(np.uint64), FIELDS, orient="row")
+    steps = steps.with_columns(exit=exits.astype(np.int32), weight=weights.astype(np.float32))
+    keys = [
+        pl.sum_horizontal(
+            pl.col(name) * pl.lit(int(odd), pl.UInt64) for name, odd in zip(FIELDS, mix, strict=True) if odd
+        )
+        for mix in _MIX.T
+    ]
+    return pl.concat(steps.group_by(key.alias("key"), "exit").agg(pl.sum("weight")).collect() for key in keys)
+
+
+def stored_counts(counted: list[pl.DataFrame]) -> Counts:
+    entries = pl.concat(counted).group_by("key", "exit").agg(pl.sum("weight")).sort("key", "exit")
+    key, exits, counts = (column.to_numpy() for column in entries)
     starts = np.flatnonzero(np.append(True, key[1:] != key[:-1]))
-    exit_ = entries["exit"].to_numpy().astype(np.int32)
-    return Counts(key[starts], np.add.reduceat(counts, starts), np.append(starts, len(key)), exit_, counts)
+    return Counts(key[starts], np.add.reduceat(counts, starts), np.append(starts, len(key)), exits, counts)
 
 
-def _fields(queries: Queries, band_of_slot: Array) -> Array:
+def _fields(queries: Queries, before: Array, band_of_slot: Array) -> Array:
+    approach = (3 * np.log1p(queries.approach)).astype(np.int64)
     pace = (_PACES.searchsorted(queries.pace) + 1) * (queries.timed > 0)
-    values = (queries.first, queries.origin, queries.toll_class, queries.medium, band_of_slot[queries.slot])
-    return np.array([queries.node, *queries.behind.T, *values, queries.slot % 24 // 3, pace], np.int32).T
-
-
-def _keys(fields: Array) -> Array:
-    keys: Array = (fields + 1).astype(np.uint64) @ _MIX
-    return keys
+    values = (queries.first, queries.origin, queries.toll_class, queries.medium, band_of_slot[queries.like_slot])
+    return np.array(
+        [queries.node, *queries.behind.T, *values, queries.slot % 24 // 3, pace, approach, *before.T], np.int64
+    ).T

@@ -52,12 +52,14 @@ class Evidence:
 class ExitModel:
     def __init__(self, stored: Destinations, roads: Roads, band_of_slot: Array) -> None:
         self.stored, self._roads, self._band_of_slot = stored, roads, band_of_slot
-        self._habit = Habit(roads, stored.returns)
+        self.habit = Habit(roads, stored.returns)
         self._popularity = np.log(roads.single[roads.leave_way] + _TINY)
 
     def gather(self, queries: Queries, past: Past) -> Evidence:
         return Evidence(
-            queries, *self.stored.counts.look_up(queries, self._band_of_slot), self._habit.votes(queries, past)
+            queries,
+            *self.stored.counts.look_up(queries, past.before(len(queries)), self._band_of_slot),
+            self.habit.votes(queries, past),
         )
 
     def exits(self, evidence: Evidence) -> Array:
@@ -105,7 +107,7 @@ class ExitModel:
             value = np.log(total).sum() - output[true, 0].sum()
             return value, (weight / total.repeat(np.diff(firsts, append=len(weight))) - true)[:, None]
 
-        return msgspec.structs.replace(self.stored, blend=blend, net=fit_net(rows, loss, 1, width=32, epochs=3))
+        return msgspec.structs.replace(self.stored, blend=blend, net=fit_net(rows, loss, 1, width=32, epochs=2))
 
     def _first_estimate(self, evidence: Evidence, blend: Blend) -> tuple[Array, Array]:
         """From other vehicles alone, and with the vehicle's own trips."""
@@ -170,12 +172,14 @@ class ExitModel:
             queries.pace_before,
             queries.pace,
             queries.timed > 0,
+            np.exp(-8 * np.abs(votes.manner[:, -1] - np.log1p(queries.approach))) * (queries.approach > 0),
+            np.log1p(queries.approach).clip(4, 11),
             np.log1p(queries.depth),
             np.log((queries.seen - queries.started).clip(0, 86_400) + 60),
             queries.origin == roads.elsewhere,
             np.sin(hour),
             np.cos(hour),
-            queries.slot >= 24,
+            queries.like_slot >= 24,
         )
         certainty = evidence.totals / (evidence.totals + 30)
         kind = (queries.toll_class * 8 + queries.medium)[query]

@@ -8,9 +8,9 @@ import polars as pl
 
 from app.feed.read import ENTRY, EXIT, GANTRY
 from app.prediction.arrays import Array, columns, find
-from app.prediction.queries import Queries
+from app.prediction.queries import ORDINARY_PACE, Queries
 from app.prediction.roads import FAR, Roads
-from app.trips.past import Past, point_keys
+from app.trips.past import RECORD, Past, point_keys
 
 DOORS = 3  # last gantries by which one place can be reached
 DAY = 86_400
@@ -19,7 +19,7 @@ DAY = 86_400
 SAME, FITS, SAME_FIRST, SAME_ENTRY, RECENT, SAME_HOUR, LATEST, TODAY, HOME, HOME_FITS, RETURN, HOME_RECENT, STATION = (
     range(13)
 )
-KINDS = 13
+KINDS, MANNERS = 13, 4
 
 
 class Votes(NamedTuple):
@@ -27,6 +27,7 @@ class Votes(NamedTuple):
     exit: Array
     weights: Array  # by vote and kind
     summary: Array  # by query: features of its vehicle's past as a whole
+    manner: Array  # by query: its pace on earlier trips, and how long it last took to the same first gantry
 
 
 class Habit:
@@ -48,7 +49,7 @@ class Habit:
     def votes(self, queries: Queries, past: Past) -> Votes:
         roads, records, query = self._roads, past.records, past.query
         node, origin, my_first = queries.node[query], queries.origin[query], queries.first[query]
-        points = records.view("<u4").reshape(-1, 6)[:, 2:]
+        points = records.view("<u4").reshape(-1, len(RECORD))[:, :4]
         entry, first_point, last_point, exit_point = find(self._keys, points).T
         first, last = self._gantry[first_point], self._gantry[last_point]
         own = roads.exit_of[last]
@@ -95,7 +96,23 @@ class Habit:
         summary = np.zeros((len(queries), 5), np.float32)
         summary[:, 0] = np.log1p(np.bincount(query, minlength=len(queries)))
         summary[query[is_last], 1:] = columns(np.log(age + 0.02), recent, turned, first < 0)[is_last]
-        return Votes(query[voter], exits[voter, which], weights[voter, which], summary)
+        manner = self._manner(queries, past, first, last, same_entry & ((first == my_first) | ~at_gantry))
+        return Votes(query[voter], exits[voter, which], weights[voter, which], summary, manner)
+
+    def _manner(self, queries: Queries, past: Past, first: Array, last: Array, same_start: Array) -> Array:
+        records, query = past
+        usual = self._roads.apart[first, last]
+        driven = (first >= 0) & (last >= 0) & (usual > 0) & (usual < FAR)
+        pace = np.log((records["at_last"] - records["at_first"] + 1.0) / (usual + 1))
+        weight = driven * (np.abs(pace) < ORDINARY_PACE) * usual.clip(0, 1800) / 1800
+        total, paced, stops = (
+            np.bincount(query, values, len(queries))
+            for values in (weight, weight * pace, driven & (pace >= ORDINARY_PACE))
+        )
+        approach = np.zeros(len(queries))
+        same_start = same_start & (records["at_first"] > records["started"])
+        approach[query[same_start]] = np.log1p((records["at_first"] - records["started"])[same_start])
+        return columns(paced / (total + 0.3), total / (total + 1), stops / (total + stops + 1), approach)
 
     def _between(self, start: Array, node: Array, end: Array) -> Array:
         """Whether going by the node is no great detour."""

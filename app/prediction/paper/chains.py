@@ -1,6 +1,5 @@
 """The chains of each class and band: their stored form, and forecasts from their mixture."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,8 +10,9 @@ from xxhash import xxh3_64_intdigest
 from app.prediction.arrays import Array, find, normalised
 from app.prediction.chain import Chain
 from app.prediction.history import LEAVE
+from app.prediction.queries import Queries
 from app.prediction.roads import Roads
-from app.trips.trip import SECOND, Trip
+from app.trips.trip import SECOND
 
 PRIOR_WEIGHT = 0.5  # in trips: what is known of a vehicle besides its own trips
 
@@ -32,14 +32,13 @@ class Classes(msgspec.Struct):
     trips: np.ndarray
     latest: np.ndarray  # the start of the vehicle's last trip that the model has seen
 
-    def membership(self, trips: Sequence[Trip], origins: list[int]) -> Array:
-        """By trip and class. A trip that the model has seen, or an older one, gets the prior alone."""
-        prior = self.priors.get
-        groups = [f"{trip.vehicle_class or ''}\t" for trip in trips]
-        shares = np.array([prior(f"{g}{at}") or prior(g) or prior("") for g, at in zip(groups, origins, strict=True)])
-        place = find(self.vehicles, np.array([vehicle_key(trip.vehicle_id or "") for trip in trips], np.uint64))
+    def membership(self, queries: Queries, origins: Array) -> Array:
+        """By query and class. A trip that the model has seen, or an older one, gets the prior alone."""
+        prior, groups = self.priors.get, zip(queries.vehicle_class, origins.tolist(), strict=True)
+        shares = np.array([prior(f"{g or ''}\t{at}") or prior(f"{g or ''}\t") or prior("") for g, at in groups])
+        place = find(self.vehicles, np.array([vehicle_key(name or "") for name in queries.vehicle_id], np.uint64))
         known = np.flatnonzero(place >= 0)
-        known = known[self.latest[place[known]] // SECOND < np.array([trips[at].started // SECOND for at in known])]
+        known = known[self.latest[place[known]] / SECOND < queries.started[known]]
         own = normalised(self.memberships[place[known]].astype(np.float64))
         shares[known] = blend(own, self.trips[place[known], None].astype(np.float64), shares[known])
         return shares

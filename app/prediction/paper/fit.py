@@ -5,17 +5,15 @@ import polars as pl
 
 from app.prediction.chain import normalise
 from app.prediction.history import History, elsewhere
-from app.prediction.paper.bands import fit_bands
-from app.prediction.paper.chains import Paper
+from app.prediction.paper.chains import Bands, Paper
 from app.prediction.paper.classes import fit_classes
 from app.prediction.roads import Chart
 
 SMOOTHING = 30.0  # in trips: how far a state's row is drawn toward that of the coarser chain
 
 
-def fit_paper(history: History, chart: Chart) -> Paper:
+def fit_paper(history: History, chart: Chart, bands: Bands) -> Paper:
     history, states = history.on_gantries(), chart.states
-    bands = fit_bands(history)
     classes, at_origin, before_origin = fit_classes(history, states)
 
     numbered = [(states.sequences[state][-1], target, way) for way, (state, target) in enumerate(states.ways)]
