@@ -52,7 +52,7 @@ def system_postgres() -> Iterator[str]:
     """A superuser's URL."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     programs = _program("initdb", *debian).resolve().parent
-    port, password = _free_port(), secrets.token_hex()
+    port, password = free_port(), secrets.token_hex()
     url = f"postgresql://gantrycast:{password}@127.0.0.1:{port}/postgres"
     with _folder() as folder:
         (folder / "password").write_text(password)
@@ -72,7 +72,7 @@ def system_postgres() -> Iterator[str]:
 
 @contextmanager
 def system_redis() -> Iterator[str]:
-    port, password = _free_port(), secrets.token_hex()
+    port, password = free_port(), secrets.token_hex()
     options = ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", password, "--save", ""]
     with _folder() as folder, _running([_program("redis-server"), *options], folder, lambda: _listens(port)):
         yield f"redis://:{password}@127.0.0.1:{port}"
@@ -84,11 +84,11 @@ def apache_kafka(partitions: int = 4) -> Iterator[str]:
     with _folder() as keeper, _folder() as broker:
         _unpack_jars(keeper / "libs")
         java = [_program("java"), "-Xmx512m", "-Dlog4j.configuration=file:log4j", "-cp", f"{keeper}/libs/*"]
-        keeper_port = _free_port()
+        keeper_port = free_port()
         _configure(keeper, {"dataDir": "data", "clientPort": keeper_port, "clientPortAddress": "127.0.0.1"})
         zookeeper = [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", "./config"]
         with _running(zookeeper, keeper, lambda: _listens(keeper_port)):
-            port = _free_port()
+            port = free_port()
             config = {
                 "broker.id": 0,
                 "listeners": f"PLAINTEXT://127.0.0.1:{port}",
@@ -158,7 +158,7 @@ def _program(name: str, *folders: Path) -> Path:
     return Path(found)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 

@@ -16,7 +16,6 @@ from app.prediction.roads import FAR, Roads
 from app.prediction.traffic import Traffic
 
 LEVELS = np.array([0.02, 0.1, 0.5, 0.9, 0.98], np.float32)
-INTERVAL = [1, 5, 3]  # the columns of the low, the likeliest and the high time
 LEGS = 3  # the ways of a route whose traffic and habits count; further on, traffic will have changed
 NEAR_SECONDS, NEAR_SHARE = 20, 0.04  # an estimate this close to the time is as good as right
 PRIOR_TRIPS = 20
@@ -29,6 +28,7 @@ class Times(msgspec.Struct):
 
     by_class: np.ndarray  # the usual pace, by toll class and way
     by_band: np.ndarray
+    peaks: np.ndarray  # the commonest pace from an entry elsewhere, by toll class and way: that of the nearest town
     net: Net | None = None
 
 
@@ -38,6 +38,13 @@ class Journeys(NamedTuple):
     query: Array
     way: Array
     exit: Array
+
+
+def interval(quantiles: Array) -> Array:
+    """The low, likeliest and high seconds. The interval is stretched to hold the likeliest."""
+    low, likeliest, high = quantiles[:, 1], quantiles[:, -1], quantiles[:, 3]
+    seconds: Array = np.expm1(np.array([np.minimum(low, likeliest), likeliest, np.maximum(high, likeliest)]).T)
+    return seconds
 
 
 def usual_paces(arrived: Queries, roads: Roads, band_of_slot: Array, classes: int) -> Times:
@@ -54,7 +61,18 @@ def usual_paces(arrived: Queries, roads: Roads, band_of_slot: Array, classes: in
         groups = steps.group_by(name, "way").agg(pl.median("pace") * pl.len() / (pl.len() + PRIOR_TRIPS))
         tables.append(np.zeros((size, len(roads.target)), np.float32))
         tables[-1][groups[name], groups["way"]] = groups["pace"]
-    return Times(*tables)
+    approaches = (
+        pl.DataFrame({"way": arrived.last_way, "class": arrived.toll_class, "seconds": arrived.approach})
+        .filter(pl.Series(arrived.depth == 1), pl.col("way") >= 0, pl.col("seconds") > 0)
+        .sort("seconds")
+    )
+    peaks = np.zeros_like(tables[0])
+    for (toll_class, way), group in approaches.partition_by("class", "way", as_dict=True).items():
+        if span := len(group) // 5 * (len(group) >= 50):  # the middle of the closest fifth
+            seconds = group["seconds"].to_numpy()
+            peak = seconds[(seconds[span:] - seconds[:-span]).argmin() + span // 2]
+            peaks[toll_class, way] = np.log((peak + 1) / (roads.seconds[way] + 1)) - tables[0][toll_class, way]
+    return Times(tables[0], tables[1], peaks)
 
 
 class Arrivals:
@@ -75,7 +93,6 @@ class Arrivals:
         if self._times.net:
             estimate += _OUTPUT_SCALE * self._times.net(rows)
             estimate[:, :-1].sort(axis=1)
-            estimate[:, -1].clip(estimate[:, 1], estimate[:, 3], out=estimate[:, -1])
         return estimate.clip(0, np.log(FAR)), missed
 
     def tuned(self, cases: Cases, manner: Array, traffic: Traffic) -> Times:
@@ -177,4 +194,5 @@ class Arrivals:
             np.concatenate([own, ahead], axis=1), np.concatenate([shared, behind, manner[:, :-1]], axis=1), query, ids
         )
         estimate = own[:, :1] + ahead[:, :1] + np.where(is_route[:, None], _OF_A_ROUTE, spread)
+        estimate[:, -1] += times.peaks[queries.toll_class[query], first] * ~is_route
         return rows, estimate, on_leg[:count, -1]

@@ -22,7 +22,7 @@ def best_basis(evidence: Evidence, likeliest: Array, labels: Labels, roads: Road
     votes, queries = evidence.votes, evidence.queries
     agrees = votes.exit == likeliest[votes.query]
     fitting, agreeing, home = (
-        np.bincount(votes.query, weights, len(queries)).astype(int).tolist()
+        np.bincount(votes.query, weights, len(queries)).round().astype(int).tolist()
         for weights in (votes.weights[:, FITS], votes.weights[:, FITS] * agrees, votes.weights[:, HOME_FITS] * agrees)
     )
     classes = ["", *labels.toll_classes]

@@ -16,7 +16,6 @@ from app.prediction.forecast import Forecaster
 from app.prediction.history import follow, prepare
 from app.prediction.model import Model
 from app.prediction.scoring import Score, judge, summarise
-from app.prediction.traffic import Traffic
 from app.prediction.train import train
 from app.trips.repair import Repair
 from app.trips.trip import until
@@ -49,7 +48,7 @@ def replay(
             history = follow(
                 trips.filter(pl.col("started").is_between(start, end, "left")), model.chart.network, calendar
             )
-            traffic = Traffic(trips.filter(pl.col("last_seen") >= start), forecaster.roads)
+            traffic = forecaster.traffic(trips.filter(pl.col("last_seen") >= start))
             at_each_read = at_reads(history, np.arange(len(history.trips)), most)
             for asked, cuts in (("at reads", at_each_read), ("at snapshots", at_snapshots(history, silence, most))):
                 if len(cuts):
@@ -85,5 +84,5 @@ def check(model: Model, asked: pl.DataFrame, trips: pl.DataFrame, most: int) -> 
         return None
     forecaster = Forecaster(model)
     cases = make_cases(history, cuts, trips, forecaster.roads, model.labels, Repair(history.network))
-    traffic = Traffic(trips.filter(pl.col("last_seen") >= asked["started"].min()), forecaster.roads)
+    traffic = forecaster.traffic(trips.filter(pl.col("last_seen") >= asked["started"].min()))
     return summarise(judge(forecaster, "best", cases, traffic))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from app.prediction.answer import ModelName
 from app.prediction.arrays import Array, largest, normalised, spread
-from app.prediction.arrivals import INTERVAL, Arrivals, Journeys
+from app.prediction.arrivals import Arrivals, Journeys, interval
 from app.prediction.best.destination import Evidence, ExitModel
 from app.prediction.best.directions import Directions
 from app.prediction.best.habit import MANNERS
@@ -61,6 +62,9 @@ class Forecaster:
         self._exit_model = ExitModel(model.destinations, self.roads, self.band_of_slot)
         self._arrivals = Arrivals(model.times, self.roads, self.directions, self.band_of_slot)
 
+    def traffic(self, trips: pl.DataFrame) -> Traffic:
+        return Traffic(trips, self.roads, self.model.labels, self.model.times.by_class)
+
     def believe(self, name: ModelName, queries: Queries, past: Past) -> Belief:
         roads, node = self.roads, queries.node
         way, asker = spread(roads.first_way[node], roads.degree[node])
@@ -88,14 +92,15 @@ class Forecaster:
         silent, firsts = as_of - queries.seen, roads.degree[queries.node].cumsum() - roads.degree[queries.node]
         along = Journeys(asker, way, np.full(len(way), -1))
         quantiles, missed = self._arrivals.quantiles(queries, belief.manner, along, traffic, as_of)
-        seconds, late = np.expm1(quantiles[:, INTERVAL]), np.zeros((len(queries), 3))
+        seconds, late = interval(quantiles), np.zeros((len(queries), 3))
         likely, there = np.ones((2, len(way)))
         if silent.any():
             durations = Durations(quantiles[:, :-1])
             likely, there, over = heard_nothing(roads, way, durations, missed, silent[asker])
             expected, seconds = seconds, durations.interval(over)
             seconds[:, 1] += (expected[:, 1] - np.expm1(quantiles[:, 2])) * (1 - 4 * over[:, 0]).clip(0)
-            seconds.sort(axis=1)
+            seconds[:, 0] = seconds[:, :2].min(axis=1)
+            seconds[:, 2] = seconds[:, 1:].max(axis=1)
             going = belief.step * likely * (roads.target[way] != LEAVE) + 1e-30
             late = (
                 np.add.reduceat(going[:, None] * (seconds - expected), firsts) / np.add.reduceat(going, firsts)[:, None]
@@ -113,7 +118,7 @@ class Forecaster:
         )
         here = roads.target[self.directions.likeliest[queries.node[query], exit_]] == LEAVE
         leaving = seconds[firsts[query]] * roads.named[exit_, None]  # leaving is the first way from a node
-        exit_seconds = np.where(here[:, None], leaving, np.expm1(to_exit[:, INTERVAL]) + late[query])
+        exit_seconds = np.where(here[:, None], leaving, interval(to_exit) + late[query])
         return Forecast(
             belief=belief,
             step=belief.step * boost,

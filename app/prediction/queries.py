@@ -59,6 +59,13 @@ class Labels:
     media: dict[str, int]
     slots: list[int]  # what each calendar slot is taken for
 
+    def number(self, trips: pl.DataFrame) -> list[Array]:
+        """The toll class and the medium of each trip."""
+        return [
+            trips[name].replace_strict(known, default=0, return_dtype=int).fill_null(0).to_numpy()
+            for name, known in (("vehicle_class", self.toll_classes), ("medium", self.media))
+        ]
+
 
 class _Flat(NamedTuple):
     """Repaired trips end to end, each beginning with its origin."""
@@ -117,7 +124,7 @@ def queries_in(trips: pl.DataFrame, repair: Repair, roads: Roads, labels: Labels
     flat = _Flat(node, time, np.append(False, ~(inferred[1:] | inferred[:-1])))
     ends, seen = trip.searchsorted(np.arange(len(trips) + 1, dtype=trip.dtype)), trips["last_seen"].to_numpy()
     names = [trips[name].to_numpy() for name in ("trip_id", "vehicle_id", "vehicle_class")]
-    numbers = [trips["started"].to_numpy(), seen, roads.chart.calendar.slots(seen), *_numbered(trips, labels)]
+    numbers = [trips["started"].to_numpy(), seen, roads.chart.calendar.slots(seen), *labels.number(trips)]
     return _at(roads, labels, flat, ends[:-1], ends[1:] - 1, names + numbers)
 
 
@@ -126,19 +133,12 @@ def queries_at_steps(history: History, roads: Roads, labels: Labels) -> Queries:
     trip, node, time, slot = (history.steps[name].to_numpy() for name in ("trip", "node", "time", "slot"))
     flat = _Flat(node, time, history.steps["seconds"].shift().is_not_null().to_numpy())
     started, *numbered = (
-        values[trip] for values in (history.trips["started"].to_numpy(), *_numbered(history.trips, labels))
+        values[trip] for values in (history.trips["started"].to_numpy(), *labels.number(history.trips))
     )
     nameless = [np.broadcast_to(np.array(None), len(trip))] * 3
     at = np.arange(len(trip))
     start = np.maximum.accumulate(at * np.append(True, trip[1:] != trip[:-1]))
     return _at(roads, labels, flat, start, at, [*nameless, started, time, slot, *numbered])
-
-
-def _numbered(trips: pl.DataFrame, labels: Labels) -> list[Array]:
-    return [
-        trips[name].replace_strict(known, default=0, return_dtype=int).fill_null(0).to_numpy()
-        for name, known in (("vehicle_class", labels.toll_classes), ("medium", labels.media))
-    ]
 
 
 def _at(roads: Roads, labels: Labels, flat: _Flat, start: Array, at: Array, about: list[Array]) -> Queries:

@@ -1,5 +1,6 @@
 """What all three models know of the roads: the ways on from each node, their times, and the single chain."""
 
+from functools import cached_property
 from itertools import pairwise
 
 import msgspec
@@ -16,6 +17,7 @@ from app.prediction.calendar import Calendar
 from app.prediction.chain import Chain, normalise
 from app.prediction.history import BLIND_WEIGHT, LEAVE, History, elsewhere
 from app.prediction.states import States, merge_states
+from app.trips.trip import SECOND
 
 LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is believed to record
 FAR = 1e6  # seconds, between nodes that no road joins
@@ -75,6 +77,27 @@ class Roads:
     def way(self, source: Array, target: Array) -> Array:
         """The number of each way, or -1."""
         return find(self._keys, source * (self.size + 1) + target)
+
+    def hidden_exit(self, node: Array, seconds: Array) -> tuple[Array, Array]:
+        """For trips that vanished after a node: the next gantry if that was down, else -1; and how likely they ended there."""
+        keys, ends, gantries, shares = self._blind_spots
+        at = keys.searchsorted(node << 32 | seconds, "right") - 1
+        blind = (keys[at] >> 32 == node) & (seconds < ends[at])
+        return np.where(blind, gantries[at], -1), shares[at] * blind
+
+    @cached_property
+    def _blind_spots(self) -> list[Array]:
+        vanishing = np.zeros(self.size)
+        vanishing[self.exits] = self.single[self.leave_way] * (1 - self.recorded[self.exits])
+        spots = [(-1 << 40, 0, -1, 0.0)]
+        for gantry, periods in self.network.outages.items():
+            for way in np.flatnonzero(self.target == gantry):
+                before, there = int(self.source[way]), self.single[way] * vanishing[gantry]
+                share = there / (there + vanishing[before] + 1e-12)
+                spots += [
+                    (before << 32 | start // SECOND, end // SECOND, gantry, share) for start, end in periods if there
+                ]
+        return [np.array(column) for column in zip(*sorted(spots), strict=True)]
 
     def by_way(self, by_state_way: Array) -> Array:
         """A chain's probabilities, on the last axis, for the ways from nodes."""

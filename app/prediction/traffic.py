@@ -6,6 +6,7 @@ import polars as pl
 from app.network.learn import visits_of
 from app.prediction.arrays import Array, spread
 from app.prediction.history import LEAVE
+from app.prediction.queries import Labels
 from app.prediction.roads import Roads
 from app.trips.trip import SECOND
 
@@ -15,7 +16,8 @@ _WINDOWS = np.array([[0], [SHORT], [LONG]])
 
 
 class Traffic:
-    def __init__(self, trips: pl.DataFrame, roads: Roads) -> None:
+    def __init__(self, trips: pl.DataFrame, roads: Roads, labels: Labels, by_class: Array) -> None:
+        """Each vehicle is measured against the usual pace of its class, so that a few lorries look like no jam."""
         visits = visits_of(trips, roads.network)
         trip, node, time = (column.to_numpy() for column in visits)
         same = trip[1:] == trip[:-1]
@@ -23,6 +25,7 @@ class Traffic:
         way = roads.way(a, np.where(roads.is_gantry[b], b, LEAVE))
         direct = (way >= 0) & (seconds > 0.4 * roads.seconds[way])  # faster times are made up
         pace = np.log((seconds[direct] + 1) / (roads.seconds[way[direct]] + 1))
+        pace -= by_class[labels.number(trips)[0][trip[1:][same][direct]], way[direct]]
 
         gaps = np.flatnonzero(way < 0)
         maybe, gap = spread(roads.first_way[a[gaps]], roads.degree[a[gaps]])
@@ -31,7 +34,7 @@ class Traffic:
         keys = np.concatenate([way[direct] << 32 | arrived[direct], maybe[skipped] << 32 | arrived[gaps[gap[skipped]]]])
         values = np.zeros((len(keys), 4), np.int64)  # whole numbers, so that a sum does not depend on other reads
         values[: len(pace), :3] = np.array(
-            [np.ones_like(pace), 1e4 * pace.clip(-0.25, 0.25), 1e4 * pace.clip(0, 1.5)]
+            [np.ones_like(pace), 1e4 * pace.clip(-0.15, 0.15), 1e4 * pace.clip(0, 1.0)]
         ).T
         values[len(pace) :, 3] = 1
         order = keys.argsort()

@@ -23,6 +23,7 @@ from app.prediction.roads import Roads, draw_chart
 from app.prediction.traffic import Traffic
 from app.trips.past import trip_before
 from app.trips.repair import Repair
+from app.trips.trip import SECOND
 
 TUNING_CASES = 60_000
 RARE_DAYS = 0.02  # of the trips: a kind of day with fewer is taken for the other kind
@@ -60,7 +61,7 @@ def train(history: History) -> Trained:
             tuning = aside.submit(exit_model.tuned, cases.queries, cases.past, truth)
             arrivals = Arrivals(times, roads, Directions(taken, roads), band_of_slot)
             manner = exit_model.habit.votes(cases.queries, cases.past).manner
-            times = arrivals.tuned(cases, manner, Traffic(history.trips[split:], roads))
+            times = arrivals.tuned(cases, manner, Traffic(history.trips[split:], roads, labels, times.by_class))
             destinations = tuning.result()
     draft = Model(chart, labels, paper.result(), destinations, taken, times)
     counted, taken, paces = whole.result()
@@ -99,21 +100,11 @@ class _Counter:
 def _last_gantries(history: History, roads: Roads) -> Array:
     """By trip. Of those that vanished just before a gantry that was down, the usual share are taken to end at it."""
     ends = history.steps.unique("trip", keep="last", maintain_order=True)
-    node, time, unseen = ends["node"].to_numpy().copy(), ends["time"].to_numpy(), ends["station"].is_null().to_numpy()
-    draws = np.random.default_rng(0).random(len(node))
-
-    def vanishing(at: int) -> float:
-        return float(roads.single[roads.leave_way[roads.exit_of[at]]] * (1 - roads.recorded[at])) * (
-            roads.exit_of[at] >= 0
-        )
-
-    for gantry, periods in history.network.outages.items():
-        down = unseen & np.any([(time >= start) & (time < end) for start, end in periods], axis=0)
-        for way in np.flatnonzero(roads.target == gantry):
-            before, there = roads.source[way], roads.single[way] * vanishing(gantry)
-            node[down & (node == before) & (draws * (there + vanishing(before)) < there)] = gantry
+    node = ends["node"].to_numpy()
+    hidden, share = roads.hidden_exit(node, ends["time"].to_numpy() // SECOND)
+    moved = ends["station"].is_null().to_numpy() & (np.random.default_rng(0).random(len(node)) < share)
     last = np.full(len(history.trips), -1)
-    last[ends["trip"]] = node
+    last[ends["trip"]] = np.where(moved, hidden, node)
     return last
 
 

@@ -53,7 +53,7 @@ class Follower:
         if predictor and (predictor is not held or traffic_is_old):
             began, self._traffic_as_of = time.monotonic(), self.now
             recent = self._runtime.trips.seen_between(self.now - LONG * SECOND, self.now, TRAFFIC_TRIPS)
-            self.current = Current(predictor, Traffic(recent, predictor.roads))
+            self.current = Current(predictor, predictor.forecaster.traffic(recent))
             self._traffic_due = began + max((time.monotonic() - began) / TRAFFIC_SHARE, 2)
 
     def sample(self) -> None:

@@ -36,7 +36,7 @@ def traffic_around(runtime: Runtime, predictor: Predictor, trips: pl.DataFrame) 
     first, last = trips.select(pl.min("last_seen").alias("first"), pl.max("last_seen")).fill_null(0).row(0)
     runtime.settler.settle()
     stored = runtime.trips.seen_between(first - LONG * SECOND, last, MOST_TRAFFIC_TRIPS)
-    return Traffic(pl.concat([stored, trips]).unique("trip_id", keep="first"), predictor.roads)
+    return predictor.forecaster.traffic(pl.concat([stored, trips]).unique("trip_id", keep="first"))
 
 
 def predict_trips(

@@ -30,12 +30,12 @@ class Cache:
         except ValueError:
             raise BadInput("GANTRYCAST_REDIS_URL must look like redis://:password@host:6379/0") from None
         self.prefix = f"gc:{instance[:8]}:"
-        self._url = url
+        self.url = url
         self._forget, self._remember = map(self.client.register_script, (_FORGET, _REMEMBER))
 
     def async_client(self) -> redis.asyncio.Redis:
         """A client for the running event loop; the caller closes it."""
-        return redis.asyncio.Redis.from_url(self._url, retry=redis.asyncio.retry.Retry(NoBackoff(), 1), **_OPTIONS)
+        return redis.asyncio.Redis.from_url(self.url, retry=redis.asyncio.retry.Retry(NoBackoff(), 1), **_OPTIONS)
 
     def forget(self, prefix: str, names: Sequence[str]) -> None:
         """Names hold no line ends. They go joined, which the client packs many times faster than separate keys."""

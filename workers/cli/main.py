@@ -13,6 +13,8 @@ from app.errors import GantrycastError
 from workers.cli import data, keys, models, predict, processes, simulation, trips
 from workers.cli.output import say
 
+COLLECT_AFTER = (100_000, 20, 20)  # we make objects by the million, and hardly any cycles
+
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (
     data.commands,
@@ -50,7 +52,7 @@ def gantrycast(
 
 
 def main() -> None:
-    gc.set_threshold(100_000, 20, 20)  # we make objects by the million and hardly any cycles
+    gc.set_threshold(*COLLECT_AFTER)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that everything is closed in order
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -82,7 +82,9 @@ class ExitModel:
             chances = self._first_estimate(evidence[0], blend)[1]
             return float(np.log(chances[np.arange(len(chances)), truth[parts[0]]] + 1e-4).sum())
 
-        blend = max((Blend(*values) for values in product((10.0, 3.0, 30.0, 100.0), (1.0, 0.3, 3.0))), key=fit)
+        blend = max(
+            (Blend(*values) for values in product((10.0, 3.0, 30.0, 100.0, 300.0), (1.0, 0.3, 0.1, 3.0))), key=fit
+        )
         found, chance, is_true, rest = [], [], [], []
         for part, known in zip(parts, evidence, strict=True):
             crowd, chances = self._first_estimate(known, blend)

@@ -83,14 +83,17 @@ class Habit:
         )
         home_fits = self._between(my_first[:, None], node[:, None], roads.exits[home])
 
-        weights = np.zeros((len(query), 1 + 2 * DOORS, KINDS), np.float32)
+        weights = np.zeros((len(query), 2 + 2 * DOORS, KINDS), np.float32)
         weights[:, 0, :HOME] = columns(*same, latest, age < 0.6)
         weights[:, 1 : 1 + DOORS, HOME] = 1
         weights[:, 1 : 1 + DOORS, HOME_FITS] = home_fits * ~fits[:, None]
         weights[:, 1 : 1 + DOORS, RETURN] = home_fits * (turned & is_last)[:, None]
         weights[:, 1 : 1 + DOORS, HOME_RECENT] = home_fits * (recent * is_last)[:, None]
-        weights[:, 1 + DOORS :, STATION] = 1
-        exits = np.column_stack([own, home, self._doors[exit_point]])
+        weights[:, 1 + DOORS : -1, STATION] = 1
+        hidden, share = roads.hidden_exit(last, records["at_last"].astype(np.int64))
+        share = (share * (exit_point < 0))[:, None]
+        weights[:, -1], weights[:, 0] = weights[:, 0] * share, weights[:, 0] * (1 - share)
+        exits = np.column_stack([own, home, self._doors[exit_point], roads.exit_of[hidden]])
         voter, which = np.nonzero((exits >= 0) & (roads.reach[node[:, None], exits] > 0))
 
         summary = np.zeros((len(queries), 5), np.float32)
