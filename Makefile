@@ -5,6 +5,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c '$(IS_NEW_ENOUGH)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/python -m compileall -q app workers migrations  # as pip does for everything else
 
 .PHONY: demo test lint bench install install-dev constraints
 
@@ -21,6 +22,7 @@ lint: install-dev
 	$(BIN)/lint-imports
 
 bench: install-dev
+	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 install: .venv/installed
@@ -29,7 +31,7 @@ install-dev: .venv/installed-dev
 # Pins the newest versions that pyproject.toml allows. Run it with Python 3.11, so that the pins suit every version.
 constraints:
 	$(PYTHON) -m venv --clear .cache/constraints
-	.cache/constraints/bin/python $(INSTALL) --no-compile --editable '.[dev]'
+	.cache/constraints/bin/python $(INSTALL) --no-compile --editable '.[dev,bench]'
 	.cache/constraints/bin/python -m pip freeze --exclude-editable > constraints.txt
 
 $(BIN)/pip:
@@ -39,9 +41,11 @@ $(BIN)/pip:
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo 'Installing into .venv' >&2
 	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo 'Installing into .venv, with the tools for development' >&2
 	$(BIN)/python $(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@$(COMPILE)
 	@touch .venv/installed $@

@@ -62,7 +62,8 @@ def run(history_file: Path, queries_file: Path, answers_file: Path) -> Figures:
         "exit top-1 and top-3, best": _accuracy(answers, *ours[1]),
         "exit top-1 and top-3, LightGBM": _accuracy(answers, *theirs[1]),
         "fit, CPU s: best, LightGBM": f"{our_fit:.1f}, {their_fit:.1f} ({our_fit / their_fit:.2f})",
-        "exits, trips a CPU s: best, LightGBM": f"{trips / ours[0]:,.0f}, {trips / theirs[0]:,.0f} ({theirs[0] / ours[0]:.1f}x)",
+        "exits, trips a CPU s: best, LightGBM": f"{trips / ours[0]:,.0f}, {trips / theirs[0]:,.0f}",
+        "times as fast": theirs[0] / ours[0],
         "whole answers with routes and ETAs, trips a CPU s": trips / whole[0],
     }
 

@@ -14,7 +14,7 @@ PATIENCE_SECONDS = 600
 
 
 def run(seed: int = 11, trips: int = 100_000) -> Figures:
-    """From the first stored batch until the consumer has finished with Redis and stopped; then until trips are stored."""
+    """From the first stored batch until the consumer has stopped; then until the trips are stored too."""
     province = build_province(seed)
     day = Simulator(province, seed, trips).day(date(2024, 5, 15), False)
     with apache_kafka() as broker, running_servers() as (runtime, home):

@@ -10,6 +10,7 @@ import polars as pl
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
 from app.feed.registry import POINT_SCHEMA, SEGMENT_SCHEMA, Registry
+from app.prediction.answer import Options
 from app.prediction.calendar import Calendar
 from app.prediction.history import prepare
 from app.prediction.predictor import Predictor
@@ -17,7 +18,8 @@ from app.prediction.train import train
 from app.service.ingest import Ingest
 from app.trips.assemble import assemble, distinct
 from app.trips.identity import with_owners
-from app.trips.trip import HOUR, TRIP_SCHEMA, Trip
+from app.trips.past import past_from_trips
+from app.trips.trip import HOUR, SECOND, TRIP_SCHEMA, Trip
 
 ZONE = ZoneInfo("Asia/Shanghai")
 CALENDAR = Calendar(ZONE.key)
@@ -71,7 +73,20 @@ def trip_of(records):
 
 
 def predictor_for(records, registry=NO_REGISTRY):
-    return Predictor(train(prepare(trips_of(records), registry, CALENDAR)), 1, ZONE)
+    return Predictor(train(prepare(trips_of(records), registry, CALENDAR)).model, 1, ZONE)
+
+
+def ask(predictor, records, model="best", earlier=(), now=None, **options):
+    """The prediction for the one trip in these records. Habit and traffic come from the `earlier` ones."""
+    trips = trips_of(records).select(*TRIP_SCHEMA)
+    stored = trips_of(earlier).select(*TRIP_SCHEMA) if earlier else trips.clear()
+    past, recent = past_from_trips(stored, trips), predictor.forecaster.traffic(stored)
+    [answer] = predictor.predict(predictor.queries_in(trips), Options(model, **options), past, recent, micros(now))
+    return answer
+
+
+def micros(time):
+    return int(time.replace(tzinfo=ZONE).timestamp()) * SECOND if time else 0
 
 
 def shares(options, key):

@@ -1,4 +1,4 @@
-"""The Kafka consumer. Polling, Postgres and Redis each have a thread, so that their waits overlap."""
+"""The Kafka consumer. Polling, parsing, Postgres and Redis each have a thread, so that their waits overlap."""
 
 import logging
 import threading
@@ -14,6 +14,7 @@ from typing import TypeVar
 from app.errors import Unavailable
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
+from app.feed.read import Batch
 from app.service.ingest import Counts, Ingest, Receipt
 from app.settings import Settings
 from app.store.kafka import GroupMember, Messages, Offsets
@@ -87,7 +88,7 @@ class Inbox:
 
 
 class Pipeline:
-    """Takes batches from the inbox through Postgres and then Redis, in order, with one batch in each at a time."""
+    """Takes batches from the inbox through the parser, Postgres and Redis, in order, with one in each at a time."""
 
     def __init__(self, ingest: Ingest, parsers: dict[str, Parser]) -> None:
         self.inbox = Inbox()
@@ -96,13 +97,14 @@ class Pipeline:
         self._parsers = parsers
         self._finished: deque[Offsets] = deque()
         self._closing = threading.Event()
-        self._threads = ThreadPoolExecutor(2, thread_name_prefix="ingest")
+        self._threads = ThreadPoolExecutor(3, thread_name_prefix="ingest")
         self._publishing: Future[None] | None = None
-        self._storing = self._threads.submit(self._store_batches)
+        self._storing: Future[None] | None = None
+        self._parsing = self._threads.submit(self._parse_batches)
 
     def finished(self) -> Offsets:
         """Offsets that became safe to commit since the last call. Raises whatever a stage has died of."""
-        for stage in (self._storing, self._publishing):
+        for stage in (self._parsing, self._storing, self._publishing):
             if stage is not None and stage.done():
                 stage.result()
         return self._take_finished()
@@ -119,7 +121,8 @@ class Pipeline:
     def close(self) -> None:
         self._closing.set()
         self.inbox.close()
-        wait([self._storing])
+        wait([self._parsing])
+        wait([self._storing] if self._storing else [])
         self._threads.shutdown()
 
     def _take_finished(self) -> Offsets:
@@ -128,17 +131,22 @@ class Pipeline:
             offsets |= self._finished.popleft()
         return offsets
 
-    def _store_batches(self) -> None:
+    def _parse_batches(self) -> None:
         while taken := self.inbox.take():
             next_due = time.monotonic() + BATCH_GAP_SECONDS
             for messages in taken:
                 topic = messages.topic
                 batch = self._parsers[topic].messages(messages.values, topic, messages.partitions, messages.offsets)
-                receipt = self._persist(partial(self._ingest.store, batch, topic))
-                if self._publishing is not None:
-                    self._publishing.result()
-                self._publishing = self._threads.submit(self._publish, receipt, messages)
+                if self._storing is not None:
+                    self._storing.result()
+                self._storing = self._threads.submit(self._store, batch, messages)
             self._closing.wait(next_due - time.monotonic())
+
+    def _store(self, batch: Batch, messages: Messages) -> None:
+        receipt = self._persist(partial(self._ingest.store, batch, messages.topic))
+        if self._publishing is not None:
+            self._publishing.result()
+        self._publishing = self._threads.submit(self._publish, receipt, messages)
 
     def _publish(self, receipt: Receipt, messages: Messages) -> None:
         # The commit order: Postgres (the receipt), then Redis, and only then may the offsets move. A crash at

@@ -148,11 +148,11 @@ class Arrivals:
         on_leg = np.concatenate([usually, traffic.before(leg, as_of[asker])], axis=1)
         weighted, total = np.zeros((count, on_leg.shape[1]), np.float32), np.zeros((count, 1), np.float32)
         done = 0
-        for ways, rows in zip(legs, owners, strict=True):
-            seconds = roads.seconds[ways, None].astype(np.float32) + 1
-            weighted[rows] += seconds * on_leg[done : done + len(rows)]
-            total[rows] += seconds
-            done += len(rows)
+        for taken, by in zip(legs, owners, strict=True):
+            seconds = roads.seconds[taken, None].astype(np.float32) + 1
+            weighted[by] += seconds * on_leg[done : done + len(by)]
+            total[by] += seconds
+            done += len(by)
         ahead, behind = weighted / total, on_leg[done:] * (queries.last_way >= 0)[:, None]
 
         last_seconds = roads.seconds[queries.last_way]

@@ -29,8 +29,9 @@ class Chain:
         start = np.zeros((len(self._states.sequences), len(starts)), order="F")
         start[starts, np.arange(len(starts))] = 1.0
         sources, targets = self._ends
-        visits: Floats = self._solver.solve(start).T
-        return visits.clip(0) * np.bincount(sources, self._probabilities * (targets == LEAVE))
+        leaving = np.bincount(sources, self._probabilities * (targets == LEAVE))
+        chances: Floats = self._solver.solve(start).T.clip(0) * leaving
+        return chances
 
     def routes(self, node: int, count: int) -> list[tuple[int, ...]]:
         """The likeliest ways to finish the trip, each as the numbers of the ways taken."""

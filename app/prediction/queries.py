@@ -62,7 +62,7 @@ class Labels:
     def number(self, trips: pl.DataFrame) -> list[Array]:
         """The toll class and the medium of each trip."""
         return [
-            trips[name].replace_strict(known, default=0, return_dtype=int).fill_null(0).to_numpy()
+            trips[name].replace_strict(known, default=0, return_dtype=pl.Int64).fill_null(0).to_numpy()
             for name, known in (("vehicle_class", self.toll_classes), ("medium", self.media))
         ]
 

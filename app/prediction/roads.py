@@ -79,7 +79,7 @@ class Roads:
         return find(self._keys, source * (self.size + 1) + target)
 
     def hidden_exit(self, node: Array, seconds: Array) -> tuple[Array, Array]:
-        """For trips that vanished after a node: the next gantry if that was down, else -1; and how likely they ended there."""
+        """For trips that vanished after a node: a next gantry that was down, or -1; and the chance they ended there."""
         keys, ends, gantries, shares = self._blind_spots
         at = keys.searchsorted(node << 32 | seconds, "right") - 1
         blind = (keys[at] >> 32 == node) & (seconds < ends[at])

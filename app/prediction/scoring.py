@@ -51,7 +51,7 @@ def _judge(forecaster: Forecaster, name: ModelName, cases: Cases, part: slice, t
     rows, following, exit_ = np.arange(len(queries)), cases.next[part], roads.exit_of[cases.last[part]]
     answered = cases.answerable[part]
     firsts = belief.asker.searchsorted(rows)
-    likeliest = belief.way[np.lexsort((-forecast.step, belief.asker))[firsts]]
+    chosen = np.lexsort((-forecast.step, belief.asker))[firsts]
     ranked = (largest(forecast.exits, 3) == exit_[:, None]) & answered[:, None]
 
     def errors(asker: Array, is_true: Array, times: Array, actual: Array) -> Array:
@@ -73,15 +73,18 @@ def _judge(forecaster: Forecaster, name: ModelName, cases: Cases, part: slice, t
     )
     return pl.DataFrame(
         {
+            "trip_id": queries.trip_id.tolist(),
+            "as_of": cases.as_of[part],
             "returning": np.isin(rows, past.query),
             "hour": queries.slot % 24,
             "answered": answered,
             "choice": np.maximum.reduceat(roads.single[belief.way], firsts) <= REAL_CHOICE,
-            "next": (roads.target[likeliest] == following) & answered,
+            "next": (roads.target[belief.way[chosen]] == following) & answered,
             "top1": ranked[:, 0],
             "top3": ranked.any(axis=1),
             "loss": -np.log(np.maximum(forecast.exits[rows, exit_] * (exit_ >= 0) * answered, FLOOR)),
             "confidence": forecast.exits.max(axis=1) * answered,
+            "eta": forecast.step_times[chosen, 1],
             "eta_error": step[:, 1],
             "eta_covered": np.sign(step[:, 0]) * np.sign(step[:, 2]) <= 0,
             "exit_eta_error": end[:, 1],

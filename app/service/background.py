@@ -2,24 +2,29 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from app.errors import Unavailable
 from app.service.runtime import Runtime
 
-SETTLE_SECONDS = 2.0
+SETTLE_SECONDS, LONGEST_SETTLE_SECONDS = 2.0, 15.0
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def repeating(work: Callable[[], None], seconds: float) -> Iterator[None]:
-    """Run `work` on a thread, with a pause between runs. A failure is logged, and the next run tries again."""
+def repeating(work: Callable[[], None], seconds: float, longest: float = 0) -> Iterator[None]:
+    """Run `work` on a thread, with a pause between runs. A failure is logged, and the next run tries again.
+
+    After a slow run the pause is longer, up to `longest`.
+    """
     stop = threading.Event()
 
     def loop() -> None:
-        failing = False
-        while not stop.wait(seconds):
+        failing, took = False, 0.0
+        while not stop.wait(max(seconds, min(8 * took, longest))):
+            began = time.monotonic()
             try:
                 work()
                 failing = False
@@ -30,6 +35,7 @@ def repeating(work: Callable[[], None], seconds: float) -> Iterator[None]:
                         "%s failed, and will be tried again: %s", work.__name__, error if known else type(error)
                     )
                 failing = True
+            took = time.monotonic() - began
 
     thread = threading.Thread(target=loop, name=work.__name__, daemon=True)
     thread.start()
@@ -40,6 +46,9 @@ def repeating(work: Callable[[], None], seconds: float) -> Iterator[None]:
         thread.join()
 
 
-def settling(runtime: Runtime, seconds: float = SETTLE_SECONDS) -> AbstractContextManager[None]:
-    """Keep the trips table close behind the reads, so that whoever needs it has little left to settle."""
-    return repeating(runtime.settler.settle, seconds)
+def settling(runtime: Runtime) -> AbstractContextManager[None]:
+    """Keep the trips table close behind the reads, so that whoever needs it has little left to settle.
+
+    In a backlog it waits longer, since a trip is then settled once and not after each of its reads.
+    """
+    return repeating(runtime.settler.settle, SETTLE_SECONDS, LONGEST_SETTLE_SECONDS)

@@ -14,7 +14,7 @@ from app.feed.parser import Parser
 from app.feed.read import READ_SCHEMA, Batch, Reject
 from app.feed.registry import read_registry
 from app.service import live
-from app.service.background import settling
+from app.service.background import repeating
 from app.service.ingest import Counts, Ingest
 from app.service.pacing import Pace
 from app.service.runtime import Runtime
@@ -99,7 +99,7 @@ def _run(runtime: Runtime, batches: Iterable[Batch], store: Callable[[Batch], Co
             progress.add(storing.popleft().result())
             report(progress)
 
-    with settling(runtime, 0.1), ThreadPoolExecutor(WRITERS) as pool:
+    with repeating(runtime.settler.settle, 0.1), ThreadPoolExecutor(WRITERS) as pool:
         for batch in batches:
             progress.first_reject = progress.first_reject or next(iter(batch.rejects), None)
             progress.any_read |= not batch.reads.is_empty()

@@ -84,7 +84,7 @@ class Finder:
         texts = {name: value.decode() for name, value in held.items() if value is not None}
         if missing := [name for name in held if name not in texts]:
             texts |= await asyncio.to_thread(load, self._runtime, missing)
-        return {name: text.split("\n") if (text := texts.get(name)) else [] for name in held}
+        return {name: sets.lines(texts.get(name, "")) for name in held}
 
 
 def _place(trip_id: str) -> tuple[str, str | None]:
@@ -95,9 +95,9 @@ def _place(trip_id: str) -> tuple[str, str | None]:
 
 def _places(vehicle_id: str, sightings: dict[str, list[str]]) -> list[tuple[str, str | None]]:
     wanted = plate(vehicle_id)
-    latest = dict.fromkeys(tuple(line.split("\t")[1:]) for line in sorted(sightings.get(wanted, []), reverse=True))
+    latest = dict.fromkeys(tuple(line.split("\t")[1:]) for line in reversed(sightings.get(wanted, [])))
+    fitting = [(trip_id, vehicle) for trip_id, vehicle in latest if vehicle_id in (wanted, vehicle)]
     return [
         (owner(BY_TRIP, trip_id), trip_id) if trip_id else (owner(BY_VEHICLE, vehicle), None)
-        for trip_id, vehicle in latest
-        if vehicle_id in (wanted, vehicle)
-    ][:CANDIDATES]
+        for trip_id, vehicle in fitting[:CANDIDATES]
+    ]

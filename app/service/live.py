@@ -16,11 +16,13 @@ _OWNER, _PLATE = pl.col("owner"), plates(pl.col("vehicle_id"))
 
 
 def publish(runtime: Runtime, reads: pl.DataFrame) -> None:
-    """Add reads that Postgres has committed. A plate that is not whole is left for its first reader to load."""
+    """Add reads that Postgres has committed. A plate's set is made by its first reader, and only kept up here."""
     reads = reads.filter(FORMS_TRIPS)
     if tokens := runtime.live_trips.merge(_sets(reads, _OWNER, LINE, MAX_READS)):
-        _seal(runtime.live_trips, tokens, _stored_states(runtime, list(tokens)))
-    runtime.live_plates.merge(_sets(reads.drop_nulls("vehicle_id"), _PLATE, SIGHTING, MAX_SIGHTINGS))
+        stored = _stored_reads(runtime, list(tokens))
+        earlier = stored.join(reads, on=stored.columns, how="anti", nulls_equal=True)
+        _seal(runtime.live_trips, tokens, _sets(earlier, _OWNER, LINE, MAX_READS))
+    runtime.live_plates.merge(_sets(reads.drop_nulls("vehicle_id"), _PLATE, SIGHTING, MAX_SIGHTINGS), make=False)
 
 
 def forget(runtime: Runtime, reads: pl.DataFrame) -> None:
@@ -31,7 +33,7 @@ def forget(runtime: Runtime, reads: pl.DataFrame) -> None:
 
 
 def load_trips(runtime: Runtime, owners: list[str]) -> dict[str, str]:
-    return _load(runtime.live_trips, owners, lambda: _stored_states(runtime, owners))
+    return _load(runtime.live_trips, owners, lambda: _sets(_stored_reads(runtime, owners), _OWNER, LINE, MAX_READS))
 
 
 def load_plates(runtime: Runtime, wanted: list[str]) -> dict[str, str]:
@@ -57,15 +59,15 @@ def _seal(sets: LineSets, tokens: dict[str, str], lines: dict[str, str]) -> None
     sets.merge({name: lines.get(name, "") for name in tokens}, tokens)
 
 
-def _stored_states(runtime: Runtime, owners: list[str]) -> dict[str, str]:
-    return _sets(runtime.reads.of_owners(owners).filter(FORMS_TRIPS), _OWNER, LINE, MAX_READS)
+def _stored_reads(runtime: Runtime, owners: list[str]) -> pl.DataFrame:
+    return runtime.reads.of_owners(owners).filter(FORMS_TRIPS)
 
 
 def _sets(reads: pl.DataFrame, name: pl.Expr, line: pl.Expr, cap: int) -> dict[str, str]:
-    sets = reads.select(name=name, line=line).unique().group_by("name").agg("line")
+    sets = reads.select(name=name, line=line).group_by("name").agg(pl.col("line"))
     lines = pl.col("line")
     if sets.select((lines.list.len() > cap).any()).item():
-        sets = sets.with_columns(lines.list.sort()).with_columns(
+        sets = sets.with_columns(lines.list.unique().list.sort()).with_columns(
             pl.concat_list(lines.list.head(1), lines.list.tail(cap - 1))
         )
     return dict(zip(sets["name"].to_list(), sets["line"].list.join("\n").to_list(), strict=True))

@@ -72,7 +72,7 @@ def build(runtime: Runtime, days: int | None, report: Report = lambda _: None, f
         fault = fault_in_days(its_days, msgspec.convert(before["by_day"], list[Day]), window.today, calendar)
         fault = fault or fault_in_scores(
             score,
-            rival and check(rival, held_out, history.trips, CHECKED_CASES),
+            check(rival, held_out, history.trips, CHECKED_CASES) if rival else None,
             (before["check"] or {}).get("exit_top1"),
         )
     summary = {

@@ -26,7 +26,7 @@ from app.trips.state import MAX_READS, MAX_SIGHTINGS
 class Runtime:
     def __init__(self, settings: Settings, database: Database, cache: Cache) -> None:
         points, silence = Points(database), settings.silence_us
-        kept_for = 2 * 60 * settings.silence_minutes
+        kept_for = 3 * 60 * settings.silence_minutes
         self.settings, self.database, self.cache = settings, database, cache
         self.reads = Reads(database, points)
         self.rejects = Rejects(database)

@@ -19,6 +19,9 @@ from app.trips.past import NO_PAST, Past, holds, past_from_profiles
 from app.trips.trip import Trip
 
 FOLLOW_SECONDS = 0.25  # between looks for a new model and a later now
+BATCH = 128
+IDLE_TURNS = 3  # of the event loop: what a request takes to get from its socket to us
+SLOW_SECONDS = 0.005  # a batch that waits for Postgres holds up the next no longer
 
 
 class Asked(NamedTuple):
@@ -32,6 +35,7 @@ class Transit:
         self._runtime, self._reader = runtime, reader
         self.follower = Follower(runtime)
         self._waiting: list[tuple[Asked, asyncio.Future[Prediction]]] = []
+        self._gathering: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def current(self) -> Current:
@@ -44,9 +48,8 @@ class Transit:
     def one(self, asked: Asked) -> asyncio.Future[Prediction]:
         """Fails with the error that says why there is no prediction."""
         loop = asyncio.get_running_loop()
-        if not self._waiting:
-            self._tasks.add(task := loop.create_task(self._answer_waiting()))
-            task.add_done_callback(self._tasks.discard)
+        if self._gathering is None or self._gathering.done():
+            self._gathering = loop.create_task(self._gather())
         self._waiting.append((asked, future := loop.create_future()))
         return future
 
@@ -56,14 +59,25 @@ class Transit:
             Asked(name, True, options) for name in vehicle_ids
         ]
         return [
-            refusal(*((None, one.name) if one.is_vehicle else (one.name, None)), answer)
+            refusal(None if one.is_vehicle else one.name, one.name if one.is_vehicle else None, answer)
             if isinstance(answer, GantrycastError)
             else answer
             for one, answer in zip(asked, await self._answer(asked), strict=True)
         ]
 
-    async def _answer_waiting(self) -> None:
-        waiting, self._waiting = self._waiting, []
+    async def _gather(self) -> None:
+        """A batch costs little more than one request, so each takes in all that the event loop has at hand."""
+        while self._waiting:
+            idle_turns = 0
+            while idle_turns < IDLE_TURNS and (before := len(self._waiting)) < BATCH:
+                await asyncio.sleep(0)
+                idle_turns = idle_turns + 1 if len(self._waiting) == before else 0
+            waiting, self._waiting = self._waiting, []
+            self._tasks.add(task := asyncio.create_task(self._resolve(waiting)))
+            task.add_done_callback(self._tasks.discard)
+            await asyncio.wait([task], timeout=SLOW_SECONDS)
+
+    async def _resolve(self, waiting: list[tuple[Asked, asyncio.Future[Prediction]]]) -> None:
         answers: Sequence[Prediction | Exception]
         try:
             answers = await self._answer([asked for asked, _ in waiting])

@@ -44,7 +44,7 @@ class Cache:
                 self._forget([], [prefix, "\n".join(names[at : at + 4000])])
 
     def remember(self, prefix: str, values: dict[str, bytes], seconds: int) -> None:
-        pairs = list(values.items())
+        pairs: list[tuple[Any, Any]] = list(values.items())
         with reaching_redis():
             for at in range(0, len(pairs), 1000):
                 self._remember([], [prefix, seconds, *chain.from_iterable(pairs[at : at + 1000])])

@@ -14,7 +14,7 @@ from app.store.cache import Cache
 from app.store.settle import Settler
 from app.store.trips import Trips
 from app.trips.past import MAX_TRIPS, profiles_of
-from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, Trip
+from app.trips.trip import DAY, MINUTE, SECOND, TRIP_SCHEMA, Trip
 
 LATE = 10 * MINUTE  # a read that is older may belong to an earlier trip
 KEPT_SECONDS = 6 * 3600
@@ -43,7 +43,7 @@ class Habits:
         return wanted
 
     def _make(self, wanted: pl.DataFrame) -> dict[str, bytes]:
-        profiles = profiles_of(self._trips.of_vehicles(wanted.with_columns(pl.col("before") + SECOND), MAX_TRIPS + 1))
+        profiles = profiles_of(self._trips.of_vehicles(wanted.with_columns(pl.col("before") + DAY), MAX_TRIPS + 1))
         with suppress(Unavailable):
             self._cache.remember(self.prefix, profiles, KEPT_SECONDS)
         return profiles

@@ -13,43 +13,57 @@ from typing import Any
 from app.errors import Unavailable
 from app.store.cache import Cache, reaching_redis
 
+BYTES_A_LINE = 128
 KEYS_AT_ONCE = 500  # a script blocks Redis while it runs: this many take a few milliseconds
 
 _SEAL = "local seal = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)'):sub(1, 12)"
 
-# Names and lines come joined in single arguments, which the client packs many times faster than separate ones.
-# ARGV: the keys' prefix, cap, seconds to live, a new token, and records of a name, a proof and lines.
+# Lines are only appended, repeats too, and the value is tidied whenever it has grown by a full set's length.
+# Names and lines come joined in one argument, which the client packs many times faster than separate ones.
+# ARGV: the keys' prefix, cap, seconds to live, a new token or "" to make no set, and records of name, proof and lines.
 _MERGE = f"""{_SEAL}
-local prefix, cap, seconds, fresh, unsealed = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4] .. '\\n', {{}}
-for name, proof, added in ARGV[5]:gmatch('([^\\n]+)\\n([^\\n]*)([^\\r]*)\\r') do
+local prefix, cap, seconds, token, records = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5]
+local call, find, sub, unsealed, at = redis.call, string.find, string.sub, {{}}, 1
+
+local function tidy(key)
+    local value, seen, lines = call('GET', key), {{}}, {{}}
+    for line in string.gmatch(sub(value, 13), '[^\\n]+') do
+        if not seen[line] then seen[line], lines[#lines + 1] = true, line end
+    end
+    if #lines == 0 then return call('SET', key, sub(value, 1, 12), 'KEEPTTL') end
+    table.sort(lines)
+    local latest = table.concat(lines, '\\n', math.max(#lines - cap + 2, 2))
+    call('SET', key, sub(value, 1, 13) .. lines[1] .. '\\n' .. latest, 'KEEPTTL')
+end
+
+while at <= #records do
+    local proof_at = find(records, '\\r', at, true)
+    local lines_at = find(records, '\\n', proof_at, true)
+    local end_at = find(records, '\\r', lines_at, true)
+    local name = sub(records, at, proof_at - 1)
     local key = prefix .. name
-    local old = redis.call('GET', key)
-    local value = old or fresh
-    for line in added:gmatch('\\n[^\\n]+') do
-        if not value:find(line .. '\\n', 13, true) then value = value .. line:sub(2) .. '\\n' end
-    end
-    local header = value:sub(1, 12)
-    if value ~= old and #value > 8 * cap then
-        local lines = {{}}
-        for line in value:sub(14):gmatch('[^\\n]+') do lines[#lines + 1] = line end
-        if #lines > cap then
-            table.sort(lines)
-            value = header .. '\\n' .. lines[1] .. '\\n' .. table.concat(lines, '\\n', #lines - cap + 2) .. '\\n'
+    local header = call('GETRANGE', key, '0', '11')
+    if header ~= '' then
+        local length = call('APPEND', key, sub(records, lines_at, end_at - 1))
+        local step = {BYTES_A_LINE} * cap
+        if math.floor(length / step) > math.floor((length - end_at + lines_at) / step) then tidy(key) end
+        if header == sub(records, proof_at + 1, lines_at - 1) then
+            header = seal
+            call('SETRANGE', key, '0', seal)
         end
+    elseif token ~= '' then
+        header = token
+        call('SET', key, token .. sub(records, lines_at, end_at - 1), 'EX', seconds)
     end
-    if header == proof then
-        value = seal .. value:sub(13)
-    elseif header ~= seal then
-        unsealed[#unsealed + 1] = header .. name
-    end
-    if value ~= old then redis.call('SET', key, value, 'EX', seconds) end
+    if header ~= seal and header ~= '' then unsealed[#unsealed + 1] = header .. name end
+    at = end_at + 1
 end
 return table.concat(unsealed, '\\n')
 """
 
 _READ = f"""{_SEAL}
 local values = redis.call('MGET', unpack(KEYS))
-for i = 1, #KEYS do values[i] = values[i] and values[i]:sub(1, 12) == seal and values[i]:sub(14, -2) end
+for i = 1, #KEYS do values[i] = values[i] and values[i]:sub(1, 12) == seal and values[i]:sub(13) end
 return values
 """
 
@@ -57,22 +71,30 @@ return values
 class LineSets:
     """Past the cap a set keeps its least line and its greatest ones, so writes are idempotent and commute.
 
-    Names and lines hold no line ends.
+    Names and lines hold no line ends. A set lives for `seconds` from when it was made, and is then loaded again.
     """
 
     def __init__(self, cache: Cache, name: str, cap: int, seconds: int) -> None:
         self.prefix = f"{cache.prefix}{name}:"
-        self._settings = (self.prefix, str(cap), str(seconds))
+        self._cap, self._settings = cap, (self.prefix, str(cap), str(seconds))
         self._merge = cache.client.register_script(_MERGE)
 
-    def merge(self, lines: dict[str, str], proofs: dict[str, str] | None = None) -> dict[str, str]:
+    def lines(self, text: str) -> list[str]:
+        """The set that a value stands for, in order."""
+        lines = sorted({*text.split("\n")} - {""})
+        del lines[1 : max(len(lines) - self._cap + 1, 1)]
+        return lines
+
+    def merge(
+        self, lines: dict[str, str], proofs: dict[str, str] | None = None, *, make: bool = True
+    ) -> dict[str, str]:
         """Add newline-separated lines to each named set. Returns the token of each set that is not sealed."""
         proof = (proofs or {}).get
-        records = [f"{name}\n{proof(name, '')}\n{added}\r" for name, added in lines.items()]
+        records = [f"{name}\r{proof(name, '')}\n{added}\r" for name, added in lines.items()]
         unsealed: list[str] = []
         with reaching_redis():
             for at in range(0, len(records), KEYS_AT_ONCE):
-                token = "-" + secrets.token_hex(6)[1:]
+                token = "-" + secrets.token_hex(6)[1:] if make else ""
                 reply = self._merge([], [*self._settings, token, "".join(records[at : at + KEYS_AT_ONCE])])
                 unsealed += reply.decode().split("\n") if reply else []
         return {line[12:]: line[:12] for line in unsealed}
@@ -86,7 +108,7 @@ class Reader:
         self._read = self._client.register_script(_READ)
 
     async def sealed(self, sets: LineSets, names: Sequence[str]) -> list[bytes | None]:
-        """The lines of each sealed set."""
+        """The value of each sealed set."""
         return await self._ask(self._read, [sets.prefix + name for name in names])
 
     async def values(self, prefix: str, names: Sequence[str]) -> list[bytes | None]:

@@ -12,8 +12,8 @@ from app.store.reads import READ_COLUMNS, Reads
 from app.trips.assemble import FORMS_TRIPS, assemble
 from app.trips.identity import BY_VEHICLE, plates
 
-OWNERS_AT_ONCE = 50_000
-BATCHES_AT_HAND = 16
+OWNERS_AT_ONCE = 150_000
+BATCHES_AT_HAND = 32
 FIRST_VEHICLE_OWNER = BY_VEHICLE.ljust(32, "0")  # owners below it are trip ids
 
 SPAN_SCHEMA = {"owner": pl.String, "first": pl.Int64, "last": pl.Int64, "trip_id": pl.String, "vehicle_id": pl.String}

@@ -15,7 +15,7 @@ MAX_TRIPS = 24
 # Times are seconds since 1970. Points are hashes of their codes, with 0 for none.
 _TIMES = ("started", "at_first", "at_last", "ended")
 RECORD = np.dtype([(name, "<u4") for name in ("entry", "first", "last", "exit", *_TIMES)])
-_STARTED = 4
+WORDS, _STARTED = RECORD.itemsize // 4, 4
 
 
 class Past(NamedTuple):
@@ -77,7 +77,7 @@ def profiles_of(trips: pl.DataFrame) -> dict[str, bytes]:
 
 def holds(profile: bytes, trip: Trip) -> bool:
     """Whether the profile was made after the trip was stored, and so has all the trips before it."""
-    return trip.started // SECOND in memoryview(profile).cast("I")[_STARTED :: len(RECORD)]
+    return trip.started // SECOND in memoryview(profile).cast("I")[_STARTED::WORDS]
 
 
 def past_from_profiles(profiles: Sequence[bytes], trips: Sequence[Trip]) -> Past:

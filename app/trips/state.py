@@ -28,12 +28,12 @@ SIGHTING = pl.concat_str(
 
 
 def trips_from_lines(lines: list[str], trip_id: str | None, owner: str, silence: int, until: int) -> list[Trip]:
-    """The trips that `assemble` makes of the same reads, without the cost of a frame. A vehicle has no `trip_id`.
+    """The trips that `assemble` makes of the same reads, without the cost of a frame. The lines are in order.
 
-    Reads after `until` are strays and are left out, unless there are no others.
+    A vehicle has no `trip_id`. Reads after `until` are strays and are left out, unless there are no others.
     """
     reads: list[list[str]] = []
-    for line in sorted(lines):
+    for line in lines:
         read = line.split("\t")
         if reads and read[0] == reads[-1][0] and read[1:3] == reads[-1][1:3]:
             reads[-1] = read

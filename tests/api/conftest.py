@@ -13,7 +13,7 @@ def connect():
     def connect(runtime):
         headers = {"Authorization": f"Bearer {create_key(runtime, 'operator')['key']}"}
         with TestClient(create_app(runtime), headers=headers) as client:
-            client.catch_up = client.app_state["services"].transit.follow
+            client.catch_up = client.app_state["services"].transit.follower.follow
             yield client
 
     return connect

@@ -23,7 +23,8 @@ def test_only_health_checks_are_open_and_each_role_reaches_only_its_own(client, 
     assert reached({"Authorization": ""}) == reached(bearer("gc_wrong")) == health
     assert reached(bearer(create_key(runtime, "feeder")["key"])) == health | {"/v1/reads"}
     closed = paths.keys() - reached(bearer(create_key(runtime, "viewer")["key"]))
-    assert closed == {"/v1/reads", "/v1/jobs/rebuild", "/v1/jobs/{id}", "/v1/rejects", "/v1/rejects/retry"}
+    operating = {"/v1/jobs/rebuild", "/v1/jobs/{id}", "/v1/rejects", "/v1/rejects/retry"}
+    assert closed == {"/v1/reads", "/v1/models/{version}/promote", "/v1/models/rollback"} | operating
     assert reached({}) == paths.keys()
     assert {path for method, path in operations if not paths[path][method]["security"]} == health
 

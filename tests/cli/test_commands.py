@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.roads import MONDAY, drive, shares, traffic, write_reads
+from tests.roads import MONDAY, drive, shares, take, traffic, write_reads
 from workers.cli.main import main
 
 GANTRYCAST = str(Path(sys.executable).with_name("gantrycast"))
@@ -49,7 +49,9 @@ def test_import_rebuild_and_predict_a_file(objects, run, tmp_path):
     assert objects("import", history) == [{"stored": 0, "duplicates": 1002, "rejected": 0}]
     assert objects("network", "import", tmp_path / "names.csv") == [{"gantries": 1, "stations": 0, "segments": 0}]
     assert objects("rebuild")[0]["trips"] == 200
-    assert {score["model"] for score in objects("evaluate")} >= {"single", "paper"}
+    assert {score["model"] for score in objects("evaluate")} == {"single", "paper", "best"}
+    assert "at choices" in run("evaluate", "--html", tmp_path / "report.html")[1]
+    assert "<svg" in (tmp_path / "report.html").read_text()
 
     asked = drive("A B", trip_id="on") + drive("A Z", trip_id="lost") + drive("B D <Y", trip_id="over")
     queries = write_reads(tmp_path / "queries.jsonl", asked)
@@ -66,6 +68,18 @@ def test_import_rebuild_and_predict_a_file(objects, run, tmp_path):
     assert objects("predict", "--vehicle", "V")[0]["trip_id"] == moving["trip_id"]
     for command in (["status"], ["trips", "list"], ["trips", "show", moving["trip_id"]], ["rejects", "list"]):
         assert run(*command)[0] == 0
+
+
+def test_a_model_that_is_held_back_says_why_and_can_be_promoted_and_rolled_back(objects, run, runtime):
+    take(runtime, traffic({"A B C": 600}, days=2))
+    objects("rebuild")
+    take(runtime, traffic({"A": 600}, first=MONDAY + timedelta(days=2)))
+    status, _, err = run("rebuild", "--days", 1)
+    assert (status, "gantries each" in err, "models promote 2" in err) == (3, True, True)
+    assert [objects("models", *command)[0]["version"] for command in (["promote", 2], ["rollback"])] == [2, 1]
+    assert all("working days" in run("models", "show", *version)[1] for version in ([], [2]))
+    assert "gantries each" in run("models", "list")[1]
+    assert objects("models", "accuracy") == []
 
 
 def test_rejects_are_stored_by_a_retry_once_the_mapping_is_right(objects, env, tmp_path):

@@ -5,8 +5,7 @@ import pytest
 
 from app.feed.registry import POINT_SCHEMA, SEGMENT_SCHEMA, Registry
 from app.network.learn import learn_network
-from app.prediction.answer import Options
-from tests.roads import MONDAY, NO_REGISTRY, drive, predictor_for, shares, traffic, trip_of, trips_of
+from tests.roads import MONDAY, NO_REGISTRY, ask, drive, predictor_for, shares, traffic, trips_of
 
 
 def segments(records, registry=NO_REGISTRY):
@@ -43,12 +42,12 @@ def with_outage(paths, gantry):
     return [read for read in traffic(paths, days=3) if read["point_id"] != gantry or read["time"] < down]
 
 
-@pytest.mark.parametrize("model", ["single", "paper"])
+@pytest.mark.parametrize("model", ["single", "paper", "best"])
 def test_a_gantry_down_for_two_days_teaches_no_shortcut_entry_or_exit(model):
     predictor = predictor_for(with_outage({"> A B C D": 300, "> A B C": 100, "> C D": 100, ">S C D": 50}, "C"))
 
     def answer(path):
-        return predictor.predict(trip_of(drive(path, MONDAY + timedelta(days=3, hours=9))), Options(model))
+        return ask(predictor, drive(path, MONDAY + timedelta(days=3, hours=9)), model)
 
     assert shares(answer("A B")["next"], "gantry")["C"] > 0.99
     assert shares(answer("A B")["exits"], "last_gantry")["C"] == pytest.approx(100 / 550, abs=0.08)
@@ -59,7 +58,7 @@ def test_a_gantry_down_for_two_days_teaches_no_shortcut_entry_or_exit(model):
 @pytest.mark.parametrize(("gantry", "asked", "expected"), [("C", "A B", "C"), ("A", ">", "A")])
 def test_the_first_or_last_gantry_down_is_still_predicted(gantry, asked, expected):
     predictor = predictor_for(with_outage({"> A B C": 300}, gantry))
-    assert shares(predictor.predict(trip_of(drive(asked)), Options("single"))["next"], "gantry")[expected] > 0.99
+    assert shares(ask(predictor, drive(asked), "single")["next"], "gantry")[expected] > 0.99
 
 
 def test_a_road_that_is_not_used_on_some_days_is_not_down():

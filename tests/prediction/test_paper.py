@@ -4,20 +4,31 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from app.prediction.answer import Options
 from app.prediction.calendar import Calendar
-from app.prediction.classes import fit_classes
 from app.prediction.history import prepare
 from app.prediction.model import Model
+from app.prediction.paper.classes import fit_classes
 from app.prediction.predictor import Predictor, TripEnded, UnseenGantry
 from app.prediction.train import train
-from tests.roads import CALENDAR, MONDAY, NO_REGISTRY, ZONE, drive, predictor_for, shares, traffic, trip_of, trips_of
+from tests.roads import (
+    CALENDAR,
+    MONDAY,
+    NO_REGISTRY,
+    ZONE,
+    ask,
+    drive,
+    predictor_for,
+    shares,
+    traffic,
+    trip_of,
+    trips_of,
+)
 
 LATER = MONDAY + timedelta(days=14, hours=9)
 
 
-def ask(predictor, path, model, start=LATER, **fields):
-    return predictor.predict(trip_of(drive(path, start, **fields)), Options(model))
+def along(predictor, path, model, start=LATER, **fields):
+    return ask(predictor, drive(path, start, **fields), model)
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +37,13 @@ def fork():
 
 
 def test_runs_with_a_single_way_on_are_one_state(fork):
-    codes = fork.model.network.codes
-    merged = [[codes[node] for node in nodes] for nodes in fork.model.states.sequences if len(nodes) > 1]
+    codes = fork.network.codes
+    merged = [[codes[node] for node in nodes] for nodes in fork.model.chart.states.sequences if len(nodes) > 1]
     assert merged == [["A", "B"], ["C", "D"]]
 
 
 def test_the_single_chain_gives_the_shares_that_were_counted(fork):
-    answer = ask(fork, ">S A B", "single")
+    answer = along(fork, ">S A B", "single")
     assert shares(answer["next"], "gantry") == {"C": 0.6, "E": 0.3, None: 0.1}
     assert [(one["last_gantry"], one["station"]) for one in answer["exits"]] == [("D", "X"), ("E", None), ("B", "Y")]
     assert [route["gantries"] for route in answer["routes"]] == [["C", "D"], ["E"], []]
@@ -41,13 +52,10 @@ def test_the_single_chain_gives_the_shares_that_were_counted(fork):
 
 
 def test_options_cut_the_lists_and_look_further_ahead(fork):
-    trip = trip_of(drive("A"))
-    assert len(fork.predict(trip, Options("single", top=1))["exits"]) == 1
-    assert shares(fork.predict(trip, Options("single", min_probability=0.2))["exits"], "last_gantry").keys() == {
-        "D",
-        "E",
-    }
-    ahead = fork.predict(trip, Options("single", steps=3))["ahead"]
+    trip = drive("A")
+    assert len(ask(fork, trip, "single", top=1)["exits"]) == 1
+    assert list(shares(ask(fork, trip, "single", min_probability=0.2)["exits"], "last_gantry")) == ["D", "E"]
+    ahead = ask(fork, trip, "single", steps=3)["ahead"]
     assert [shares(step["gantries"], "gantry") for step in ahead] == [
         {"B": 1},
         {"C": 0.6, "E": 0.3, None: 0.1},
@@ -56,27 +64,26 @@ def test_options_cut_the_lists_and_look_further_ahead(fork):
 
 
 def test_an_unknown_entry_begins_as_trips_do(fork):
-    assert shares(ask(fork, ">Nowhere", "paper")["next"], "gantry") == {"A": 1}
+    assert shares(along(fork, ">Nowhere", "paper")["next"], "gantry") == {"A": 1}
 
 
 def test_an_ended_trip_and_an_unseen_gantry_are_told_apart(fork):
-    with pytest.raises(TripEnded, match="at Y"):
-        ask(fork, "A B <Y", "single")
-    with pytest.raises(UnseenGantry, match="gantry Z"):
-        ask(fork, "A Z", "single")
+    ended, lost = (fork.objection(trip_of(drive(path))) for path in ("A B <Y", "A Z"))
+    assert (type(ended), type(lost)) == (TripEnded, UnseenGantry)
+    assert "at Y" in str(ended) and "gantry Z" in str(lost)
 
 
 def test_a_station_is_named_only_where_most_use_one_allowing_for_unrecorded_exits():
     predictor = predictor_for(traffic({"A <S": 45, "A": 55, "A B <T": 2, "A B": 98}))
-    stations = {one["last_gantry"]: one["station"] for one in ask(predictor, "A", "single")["exits"]}
+    stations = {one["last_gantry"]: one["station"] for one in along(predictor, "A", "single")["exits"]}
     assert stations == {"A": "S", "B": None}
 
 
 def test_a_vehicle_never_seen_gets_the_class_that_its_toll_class_suggests():
     records = traffic({"A B C": 300}, vehicle_class="1") + traffic({"A B D": 300}, vehicle_class="11")
     predictor = predictor_for(records)
-    assert shares(ask(predictor, "A B", "paper", vehicle_class="11")["next"], "gantry")["D"] > 0.9
-    assert shares(ask(predictor, "A B", "single", vehicle_class="11")["next"], "gantry")["D"] == 0.5
+    assert shares(along(predictor, "A B", "paper", vehicle_class="11")["next"], "gantry")["D"] > 0.9
+    assert shares(along(predictor, "A B", "single", vehicle_class="11")["next"], "gantry")["D"] == 0.5
 
 
 def habitual(days):
@@ -92,15 +99,15 @@ def habitual(days):
 
 def test_a_vehicle_is_classed_by_its_earlier_trips_and_never_by_later_ones():
     predictor = predictor_for(habitual(5))
-    assert shares(ask(predictor, "A B", "paper", vehicle_id="V1")["next"], "gantry")["D"] > 0.7
-    assert shares(ask(predictor, "A B", "paper", MONDAY, vehicle_id="V1")["next"], "gantry")["D"] == pytest.approx(
+    assert shares(along(predictor, "A B", "paper", vehicle_id="V1")["next"], "gantry")["D"] > 0.7
+    assert shares(along(predictor, "A B", "paper", MONDAY, vehicle_id="V1")["next"], "gantry")["D"] == pytest.approx(
         0.5, abs=0.03
     )
 
 
 def test_in_training_too_a_first_trip_says_nothing_about_its_own_class():
     history = prepare(trips_of(habitual(2)), NO_REGISTRY, CALENDAR)
-    _, memberships, _ = fit_classes(history, train(history).states)
+    _, memberships, _ = fit_classes(history, train(history).model.chart.states)
     assert np.ptp(memberships[:200], axis=0).max() == 0
     assert np.ptp(memberships[200:], axis=0).max() > 0.5
     assert memberships.sum(axis=1) == pytest.approx(1)
@@ -111,13 +118,13 @@ def test_rest_days_have_their_own_bands_and_a_make_up_day_is_a_working_day():
     records += traffic({"A B C": 30, "A B D": 270}, days=2, first=MONDAY + timedelta(days=5))
     predictor = predictor_for(records)
     holiday, worked_sunday = MONDAY.replace(month=5, day=1, hour=9), MONDAY.replace(month=4, day=23, hour=9)
-    on_holiday, on_sunday = (ask(predictor, "A B", "paper", day) for day in (holiday, worked_sunday))
+    on_holiday, on_sunday = (along(predictor, "A B", "paper", day) for day in (holiday, worked_sunday))
     assert (on_holiday["next"][0]["gantry"], on_sunday["next"][0]["gantry"]) == ("D", "C")
     assert (on_holiday["band"][:4], on_sunday["band"][:4]) == ("rest", "work")
 
 
 def test_an_empty_band_falls_back_on_coarser_chains(fork):
-    saturday = ask(fork, "A B", "paper", MONDAY + timedelta(days=5))
+    saturday = along(fork, "A B", "paper", MONDAY + timedelta(days=5))
     assert saturday["band"] == "rest days 00-24"
     assert shares(saturday["next"], "gantry") == pytest.approx({"C": 0.6, "E": 0.3, None: 0.1}, abs=0.02)
 
@@ -130,11 +137,12 @@ def test_the_operators_calendar_outranks_the_countrys():
 def test_a_model_is_stored_as_plain_arrays_and_answers_the_same(fork):
     data = fork.model.to_bytes()
     assert all(array.dtype != object for array in np.load(io.BytesIO(data), allow_pickle=False).values())
-    trip = trip_of(drive(">S A", LATER))
-    assert Predictor(Model.from_bytes(data), 1, ZONE).predict(trip, Options()) == fork.predict(trip, Options())
+    trip = drive(">S A", LATER)
+    assert ask(Predictor(Model.from_bytes(data), 1, ZONE), trip) == ask(fork, trip)
 
 
 @pytest.mark.parametrize("paths", [{"A": 1}, {">S A <X": 1}, {"A B": 1, "B A": 1}, {"> A A": 2}])
-def test_the_least_history_still_gives_a_model(paths):
-    answer = ask(predictor_for(traffic(paths)), "A", "paper")
+@pytest.mark.parametrize("model", ["paper", "best"])
+def test_the_least_history_still_gives_a_model(paths, model):
+    answer = along(predictor_for(traffic(paths)), "A", model)
     assert sum(shares(answer["exits"], "last_gantry").values()) == pytest.approx(1, abs=1e-5)

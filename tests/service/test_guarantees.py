@@ -17,7 +17,7 @@ from app.service.runtime import open_runtime
 from app.service.trips import status
 from app.simulation.province import build_province
 from app.simulation.simulator import Simulator
-from app.store.line_sets import LineReader
+from app.store.line_sets import Reader
 from app.store.trips import TripFilter
 from app.trips.identity import locate
 from app.trips.state import MAX_READS, trips_from_lines
@@ -51,13 +51,13 @@ def contents(runtime):
 
 def in_redis(runtime, trip_id):
     async def read():
-        reader = LineReader(runtime.cache)
-        held = await reader.get(runtime.live_trips, locate(trip_id)[0])
+        reader = Reader(runtime.cache)
+        [held] = await reader.sealed(runtime.live_trips, [locate(trip_id)[0]])
         await reader.aclose()
         return held
 
     held = asyncio.run(read())
-    return held and trips_from_lines(held.decode().split("\n"), trip_id, "", HOUR, 2**62)[0]
+    return held and trips_from_lines(runtime.live_trips.lines(held.decode()), trip_id, "", HOUR, 2**62)[0]
 
 
 @on_one_database

@@ -47,7 +47,7 @@ def test_the_model_is_published_to_redis_and_put_back_from_postgres(runtime):
     key, redis = runtime.cache.prefix + "model", runtime.cache.client
     published = redis.hgetall(key)
     redis.delete(key)
-    assert load_predictor(runtime).model.network.gantries.keys() == {"A", "B"}
+    assert load_predictor(runtime).network.gantries.keys() == {"A", "B"}
     assert redis.hgetall(key) == published
     assert published[b"version"] == b"1"
 
@@ -59,7 +59,7 @@ def test_jobs_run_one_at_a_time_across_workers_and_each_once(settings, runtime, 
         overlaps.append(not running.acquire(blocking=False))
         time.sleep(0.05)
         running.release()
-        return {"version": len(overlaps)}
+        return {"version": len(overlaps), "held_back": None}
 
     def work():
         with open_runtime(settings) as own:

@@ -50,7 +50,7 @@ def test_live_state_gives_the_same_trips_as_the_bulk_path(records):
     live = [
         trip
         for (owner, trip_id), its in frame.filter(FORMS_TRIPS).group_by("owner", "trip_id")
-        for trip in trips_from_lines(its.select(LINE).to_series().to_list(), trip_id, owner, HOUR, 2**62)
+        for trip in trips_from_lines(sorted(its.select(LINE).to_series()), trip_id, owner, HOUR, 2**62)
     ]
     bulk = map(Trip._make, assemble(distinct(frame), HOUR).select(*TRIP_SCHEMA).iter_rows())
     assert {trip.trip_id: trip for trip in live} == {trip.trip_id: trip for trip in bulk}

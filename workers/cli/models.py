@@ -14,23 +14,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 models = typer.Typer(help="Model versions and their live accuracy.")
 Limit = Annotated[int, typer.Option(min=1, max=100_000)]
-
-_ACCURACY = {
-    "next_top1": "next",
-    "next_top1_at_choices": "at choices",
-    "exit_top1": "exit",
-    "exit_top3": "top 3",
-    "exit_log_loss": "log loss",
-    "calibration_error": "calib.",
-    "coverage": "answered",
-}
-_TIMES = {
-    "eta_within_30s": "ETA in 30 s",
-    "eta_median_error_s": "error s",
-    "eta_interval_coverage": "in interval",
-    "exit_eta_median_error_s": "exit error s",
-    "exit_eta_interval_coverage": "exit in interval",
-}
+_CHECKED = ("cases", "next_top1", "exit_top1", "exit_top3", "calibration_error", "eta_within_30s")
 
 
 @commands.command()
@@ -59,6 +43,7 @@ def evaluate(
 ) -> None:
     """Compare the models on the last day, each trained on the days before it."""
     from app.prediction.evaluation import score_table
+    from app.prediction.report import render_report, tables
     from app.service.rebuild import compare_models
 
     with opened() as runtime, progress("Replaying"):
@@ -66,26 +51,11 @@ def evaluate(
     scores = score_table(judged)
     if json:
         print_rows(scores, True)
-    for asked in () if json else dict.fromkeys(score["asked"] for score in scores):
-        for titles in (_ACCURACY, _TIMES):
-            print(f"\nAsked {asked}; shares in per cent")
-            rows = [
-                score
-                for score in scores
-                if score["asked"] == asked and (titles is _ACCURACY or score["model"] == "best")
-            ]
-            print_rows(
-                [
-                    {"vehicles": row["vehicles"], "model": row["model"]}
-                    | {title: row[name] for name, title in titles.items()}
-                    for row in rows
-                ],
-                False,
-            )
+    for title, rows in () if json else tables(scores):
+        print(f"\n{title}")
+        print_rows(rows, False)
     if html:
-        from app.prediction.report import render_report
-
-        html.write_text(render_report(judged), "utf-8")
+        html.write_text(render_report(judged, scores), "utf-8")
 
 
 @models.command("list")
@@ -144,5 +114,5 @@ def accuracy(limit: Limit = 30, json: Json = False) -> None:
 
 def _print_model(model: "ModelView", as_json: bool) -> None:
     fields = {name: "\n".join(value) if isinstance(value, list) else value for name, value in model.items()}
-    fields["check"] = model["check"] and {title: model["check"][name] for name, title in (_ACCURACY | _TIMES).items()}
+    fields["check"] = model["check"] and {name.replace("_", " "): model["check"][name] for name in _CHECKED}
     print_object(model if as_json else fields, as_json)

@@ -1,5 +1,7 @@
 """The long-running processes."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -32,6 +34,8 @@ def consume(
     start: Annotated[str | None, typer.Option(help="Where a new consumer group begins; else the oldest.")] = None,
 ) -> None:
     """Store reads from Kafka, as a member of a consumer group."""
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small, and the pipeline has its own threads
+    sys.setswitchinterval(0.001)  # those give up the interpreter at every step, and must get it back soon
     from app.service.background import settling
     from app.service.ingest import Ingest
     from app.service.times import to_datetime, to_micros

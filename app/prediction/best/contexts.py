@@ -7,8 +7,9 @@ import polars as pl
 from app.prediction.arrays import Array, find, spread
 from app.prediction.queries import Queries
 
-FIELDS = ("node", "back1", "back3", "back6", "first", "origin", "class", "medium", "band", "hour", "pace", "approach")
-FIELDS += ("came_from", "left_at")  # of the vehicle's trip before
+_OF_THIS_TRIP = ("first", "origin", "class", "medium", "band", "hour", "pace", "approach")
+_OF_THE_TRIP_BEFORE = ("came_from", "left_at")
+FIELDS = ("node", "back1", "back3", "back6", *_OF_THIS_TRIP, *_OF_THE_TRIP_BEFORE)
 
 # The first two groups each go from the general to the particular, and each context backs off to the one before.
 PATH = ((), ("back1",), ("back1", "back3"), ("back1", "back3", "back6"))

@@ -56,7 +56,7 @@ class Directions:
             list(range(first, first + count)) for first, count in zip(roads.first_way, roads.degree, strict=True)
         ]
         self._targets: list[int] = roads.target.tolist()
-        self._column = lru_cache(maxsize=256)(lambda exit_: memoryview(self.shares[:, exit_].copy()))
+        self._column = lru_cache(maxsize=256)(lambda exit_: self.shares[:, exit_].copy().data)
         self.routes = lru_cache(maxsize=1 << 16)(self._routes)
 
     def _by_node(self, values: Array) -> Array:

@@ -10,7 +10,7 @@ from app.feed.read import ENTRY, EXIT, GANTRY
 from app.prediction.arrays import Array, columns, find
 from app.prediction.queries import ORDINARY_PACE, Queries
 from app.prediction.roads import FAR, Roads
-from app.trips.past import RECORD, Past, point_keys
+from app.trips.past import WORDS, Past, point_keys
 
 DOORS = 3  # last gantries by which one place can be reached
 DAY = 86_400
@@ -49,7 +49,7 @@ class Habit:
     def votes(self, queries: Queries, past: Past) -> Votes:
         roads, records, query = self._roads, past.records, past.query
         node, origin, my_first = queries.node[query], queries.origin[query], queries.first[query]
-        points = records.view("<u4").reshape(-1, len(RECORD))[:, :4]
+        points = records.view("<u4").reshape(-1, WORDS)[:, :4]
         entry, first_point, last_point, exit_point = find(self._keys, points).T
         first, last = self._gantry[first_point], self._gantry[last_point]
         own = roads.exit_of[last]
