@@ -10,7 +10,7 @@ from app.prediction.queries import Labels
 from app.prediction.roads import Roads
 
 ENOUGH = 20  # trips, for a context to be the one that is named
-_NAMED = [CONTEXTS.index(context) for context in ((), ("first", "origin"), ("first", "origin", "class"))]
+_NAMED = [CONTEXTS.index(context) for context in ((), ("route", "origin"), ("route", "origin", "class"))]
 
 
 def counted_basis(roads: Roads, nodes: Array, suffix: str) -> list[str]:

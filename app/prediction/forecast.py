@@ -1,5 +1,6 @@
 """The probabilities and times for a batch of trips, as arrays. All three models go through the same steps."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,7 +84,7 @@ class Forecaster:
             return Belief(way, asker, step, exits, unknown, classes=classes)
         evidence = self._exit_model.gather(queries, past)
         exits = self._exit_model.exits(evidence)
-        step = np.einsum("re,re->r", self.directions.shares[way], exits[asker])
+        step = np.einsum("re,re->r", self._shares(queries, way, asker), exits[asker])
         return Belief(way, asker, step + 1e-9 * roads.single[way], exits, evidence.votes.manner, evidence)
 
     def forecast(self, queries: Queries, belief: Belief, traffic: Traffic, as_of: Array, top: int) -> Forecast:
@@ -105,7 +106,7 @@ class Forecaster:
             late = (
                 np.add.reduceat(going[:, None] * (seconds - expected), firsts) / np.add.reduceat(going, firsts)[:, None]
             )
-            by_way = self.directions.shares[way] * likely[:, None].astype(np.float32)
+            by_way = self._shares(queries, way, asker) * likely[:, None].astype(np.float32)
             exits = normalised(exits * np.add.reduceat(by_way, firsts))
         total = np.add.reduceat(belief.step * likely, firsts)
         boost = likely / total[asker]
@@ -131,6 +132,10 @@ class Forecaster:
             exit_times=np.maximum(queries.seen[query, None] + np.sort(exit_seconds, axis=1), as_of[query, None]),
         )
 
+    def _shares(self, queries: Queries, way: Array, asker: Array) -> Array:
+        shares: Array = self.directions.shares[self.directions.turns(way, queries.passed[asker])]
+        return shares
+
     def mixture(self, belief: Belief, queries: Queries, query: int) -> tuple[Mixture, Array]:
         """The chains that a query of `single` or `paper` follows, and their weights."""
         if belief.classes is None:
@@ -148,17 +153,19 @@ class Forecaster:
         else:
             mixture, weights = self.mixture(belief, queries, query)
             shares = mixture.by_way.T
-        rows = np.flatnonzero(belief.asker == query)
-        at = {
-            int(roads.target[belief.way[row]]): weights * shares[belief.way[row]] * forecast.boost[row] for row in rows
-        }
-        result = [at]
-        while len(result) < steps:
-            at = {LEAVE: at[LEAVE]} if LEAVE in at else {}
-            for node, carried in result[-1].items():
+        boost = dict(zip(belief.way[belief.asker == query], forecast.boost[belief.asker == query], strict=True))
+        at, result = {(int(queries.node[query]), int(queries.passed[query])): weights}, []
+        for _ in range(steps):
+            before, at = at, {(LEAVE, 0): at.get((LEAVE, 0), 0 * weights)}
+            for (node, passed), carried in before.items():
                 if node != LEAVE and carried.sum() > NEGLIGIBLE / 10:
-                    for way in range(roads.first_way[node], roads.first_way[node] + roads.degree[node]):
-                        target = int(roads.target[way])
-                        at[target] = at.get(target, 0) + carried * shares[way]
-            result.append(at)
-        return [{node: float(carried.sum()) for node, carried in step.items()} for step in result]
+                    for way, turn, after in self.directions.onward(node, passed):
+                        place = (int(roads.target[way]), 0 if roads.target[way] == LEAVE else after)
+                        share = shares[turn if belief.evidence else way] * boost.get(way, 1)
+                        at[place] = at.get(place, 0) + carried * share
+            chances: dict[int, float] = defaultdict(float)
+            for (node, _), carried in at.items():
+                chances[node] += float(carried.sum())
+            result.append(chances)
+            boost = {}
+        return result

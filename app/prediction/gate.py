@@ -1,6 +1,6 @@
 """Whether a new model may replace the current one."""
 
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,9 @@ def days_of(trips: pl.DataFrame, calendar: Calendar) -> list[Day]:
 def fault_in_days(days: list[Day], known: list[Day], today: date, calendar: Calendar) -> str | None:
     """Judge the last whole day, or today if there is no other, by the days that the current model was built on."""
     latest = next((day for day in reversed(days) if day.day < today), days[-1])
+    yesterday = today - timedelta(1)
+    if latest.day <= known[-1].day < yesterday:
+        return f"{yesterday} has next to no trips, and there is no whole day that the current model lacks"
     whole = [day for day in known if day.day != latest.day and 2 * sum(day.hours) >= max(sum(d.hours) for d in known)]
     if not whole or any(day.day == latest.day and day.hours == latest.hours for day in known if len(days) > 1):
         return None

@@ -167,8 +167,9 @@ class Predictor:
         found: list[list[tuple[float, list[str]]]] = [[] for _ in nodes]
         if options.model == "best":
             chances, routes = belief.exits[forecast.asker, forecast.exit].tolist(), forecaster.directions.routes
+            passed = queries.passed.tolist()
             for query, exit_, chance in zip(forecast.asker.tolist(), forecast.exit.tolist(), chances, strict=True):
-                for share, way, gantries in routes(nodes[query], exit_):
+                for share, way, gantries in routes(nodes[query], passed[query], exit_):
                     found[query].append((chance * share * boost[firsts[query] + way], gantries))
         else:
             for query, node in enumerate(nodes):

@@ -15,7 +15,7 @@ from app.prediction.roads import Roads
 from app.trips.repair import Repair
 from app.trips.trip import SECOND, Trip
 
-LOOK_BACK = np.array([1, 3, 6])  # the places on the path so far that stand for it
+STRETCHES = np.array([1, 3, 6, 1 << 40])  # of the path before the latest node, in nodes; the last is all its gantries
 ORDINARY_PACE = 0.45  # beyond it a vehicle stopped, or the read's time is made up
 
 
@@ -27,7 +27,8 @@ class Queries:
     vehicle_id: Array
     vehicle_class: Array
     node: Array
-    behind: Array  # the nodes LOOK_BACK places earlier, or the origin
+    behind: Array  # a hash of each of the STRETCHES
+    passed: Array  # the `Roads.loop_bit`s of the path before the latest node
     origin: Array  # the entry, or elsewhere
     first: Array  # the first gantry, or the origin
     approach: Array  # seconds from an entry elsewhere to the first gantry, which tell how far off it is; else 0
@@ -153,13 +154,17 @@ def _at(roads: Roads, labels: Labels, flat: _Flat, start: Array, at: Array, abou
     weight = usual * (timed & (np.abs(pace) < ORDINARY_PACE) & roads.is_gantry[roads.source[way]])
     sums = np.array([weight, weight * pace]).cumsum(axis=1)
     total, paced = sums[:, at] - sums[:, start]
+    hashes = np.append(0, roads.node_hash[node].cumsum())
+    stretches = np.maximum(at[:, None] - STRETCHES, start[:, None])
+    stretches[:, -1] = first
     trip_id, vehicle_id, vehicle_class, started, seen, slot, toll_class, medium = about
     return Queries(
         trip_id=trip_id,
         vehicle_id=vehicle_id,
         vehicle_class=vehicle_class,
         node=node[at],
-        behind=node[np.maximum(at[:, None] - LOOK_BACK, start[:, None])],
+        behind=hashes[at, None] - hashes[stretches],
+        passed=_passed(roads, node, start, at),
         origin=node[start],
         first=node[first],
         approach=(seconds * has_times)[first] * (at > start) * (node[start] == roads.elsewhere),
@@ -176,3 +181,10 @@ def _at(roads: Roads, labels: Labels, flat: _Flat, start: Array, at: Array, abou
         pace=(paced / (total + 60)).round(6),
         timed=total.round(3),
     )
+
+
+def _passed(roads: Roads, node: Array, start: Array, at: Array) -> Array:
+    if not roads.chart.loops:
+        return np.zeros(len(at), np.int64)
+    passed: Array = np.bitwise_or.reduceat(roads.loop_bit[node], np.array([start, at]).T.ravel())[::2]
+    return passed

@@ -21,6 +21,8 @@ from app.trips.trip import SECOND
 
 LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is believed to record
 FAR = 1e6  # seconds, between nodes that no road joins
+MOST_LOOPS = 63  # a bit for each
+LEAST_LOOPING = 0.005  # of the passes at a fork, and five at least, are not the trip's first there
 UNTIMED_RAMP = Segment(0, 0, 0, 120.0, 40.0, 400.0)
 
 
@@ -33,6 +35,7 @@ class Chart(msgspec.Struct):
     stations: dict[int, int]  # the exit station after a last gantry, where most trips that end there use one
     recorded: dict[int, float]  # the share of the trips ending at a node that have an exit record
     passes: dict[int, int]  # the trips seen at each node
+    loops: list[int]  # the forks that trips come round to again
     states: States
     single: np.ndarray  # a probability for each of the states' ways
 
@@ -51,6 +54,10 @@ class Roads:
         self.first_way = self.degree.cumsum() - self.degree
         self._keys = self.source * (self.size + 1) + self.target
         self.single = self.by_way(chart.single)
+        self.loop_bit = np.zeros(self.size + 1, np.int64)
+        self.loop_bit[chart.loops] = 1 << np.arange(len(chart.loops))
+        # These are part of the stored format.
+        self.node_hash = np.array([pow(48_271, node + 1, 2**31 - 1) for node in range(self.size)])
 
         onward = by_source(chart.network.segments + chart.approaches, self.size)
         segments = [
@@ -125,7 +132,14 @@ def draw_chart(history: History) -> Chart:
     approaches = [Segment(*row) for row in starts.iter_rows()]
     passes = dict(steps.group_by("node").len().sort("node").iter_rows())
     single = normalise(np.array(taken), states)
-    return Chart(network, history.calendar, approaches, *_ends(steps), passes, states, single)
+    return Chart(network, history.calendar, approaches, *_ends(steps), passes, _loops(steps), states, single)
+
+
+def _loops(steps: pl.DataFrame) -> list[int]:
+    again = pl.len() - pl.col("trip").rle_id().max() - 1
+    forks = steps.group_by("node").agg(pl.len(), again=again, ways=pl.n_unique("next")).filter(pl.col("ways") > 1)
+    loops = forks.filter(pl.col("again") >= (LEAST_LOOPING * pl.col("len")).clip(5))
+    return loops.sort("again", "node", descending=True)["node"][:MOST_LOOPS].to_list()
 
 
 def _ends(steps: pl.DataFrame) -> tuple[dict[int, int], dict[int, float]]:

@@ -79,6 +79,7 @@ class _Counter:
         self._queries = queries_at_steps(history, roads, labels)
         self._weights = steps["weight"].to_numpy()
         self._ways = roads.way(self._queries.node, steps["next"].fill_null(-2).to_numpy())
+        self._again = self._queries.passed & roads.loop_bit[self._queries.node] > 0
         self.last = _last_gantries(history, roads)
         self._exits = roads.exit_of[self.last[trip]]
         before, middle = trip_before(history.trips).before(len(history.trips))[trip], len(history.head(split).steps)
@@ -92,7 +93,7 @@ class _Counter:
         counts = stored_counts([part for first, part in self._contexts.items() if first < rows.stop])
         return (
             Destinations(counts, learn_returns(head.trips, self._roads)),
-            count_taken(self._ways[rows], self._exits[rows], self._weights[rows]),
+            count_taken(self._ways[rows], self._again[rows], self._exits[rows], self._weights[rows]),
             usual_paces(self._queries[rows], self._roads, self._bands, len(self._labels.toll_classes)),
         )
 

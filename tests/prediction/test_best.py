@@ -79,3 +79,6 @@ def test_on_a_ring_the_second_pass_is_told_from_the_first():
     assert exits(first) == pytest.approx({"F": 0.75, "G": 0.25}, abs=0.05)
     assert exits(second)["F"] > 0.95
     assert (first["next"][0]["gantry"], second["next"][0]["gantry"]) == ("C", "F")
+    assert first["routes"][0]["gantries"] == [*"CDEBF"]
+    ahead = ask(predictor, drive(">S A B", LATER), steps=5)["ahead"]
+    assert [step["gantries"][0]["gantry"] for step in ahead] == [*"CDEBF"]

@@ -42,7 +42,7 @@ def test_an_ordinary_day_is_published(built):
         (before(14, traffic(USUAL, first=WEDNESDAY)), "2023-03-08 has no trips in 6 hours"),
         (traffic({">S A <X": 800}, first=WEDNESDAY), "1.0 gantries each, where 3.0 are usual"),
         (traffic({f">S A B {end} <X": 200 for end in "CDEF"}, first=WEDNESDAY), "exit top-1"),
-        ([], "2023-03-08 has 0 trips"),
+        ([], "2023-03-08 has next to no trips"),
     ],
     ids=["cut short", "hours missing", "gantries missing", "worse", "empty"],
 )
@@ -79,8 +79,9 @@ def test_classes_and_bands_are_described_in_words(built):
 
 def test_sampled_live_predictions_are_scored_as_their_trips_end(built):
     ways = ["C <X"] * 15 + ["D <Y"] * 5
-    trips = [drive(f">S A B {way}", WEDNESDAY + timedelta(seconds=at)) for at, way in enumerate(ways)]
-    take(built, [read for trip in trips for read in trip[:3]])
+    trips = [drive(f">S A B {way}", WEDNESDAY) for way in ways]
+    entering = [read for _ in range(20) for read in drive(">T A", WEDNESDAY + timedelta(minutes=10), hop=1)]
+    take(built, [read for trip in trips for read in trip[:3]] + entering)
     followers = [Follower(built), Follower(built)]
     for follower in followers:
         follower.follow()

@@ -9,11 +9,11 @@ from app.prediction.queries import Queries
 
 _OF_THIS_TRIP = ("first", "origin", "class", "medium", "band", "hour", "pace", "approach")
 _OF_THE_TRIP_BEFORE = ("came_from", "left_at")
-FIELDS = ("node", "back1", "back3", "back6", *_OF_THIS_TRIP, *_OF_THE_TRIP_BEFORE)
+FIELDS = ("node", "back1", "back3", "back6", "route", *_OF_THIS_TRIP, *_OF_THE_TRIP_BEFORE)
 
 # The first two groups each go from the general to the particular, and each context backs off to the one before.
-PATH = ((), ("back1",), ("back1", "back3"), ("back1", "back3", "back6"))
-ORIGIN = (("first",), ("first", "origin"), ("first", "origin", "class"), ("first", "origin", "class", "medium"))
+PATH = ((), ("back1",), ("back3",), ("back6",))
+ORIGIN = (("route",), ("route", "origin"), ("route", "origin", "class"), ("route", "origin", "class", "medium"))
 OTHER = (
     ("class",),
     ("first", "origin", "class", "band"),
