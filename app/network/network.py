@@ -9,6 +9,8 @@ import msgspec
 
 from app.feed.read import ENTRY, EXIT, GANTRY
 
+TIME_LEVELS = (0.5, 0.1, 0.9, 0.998)  # of a segment's times, in the order of its fields
+
 
 class Segment(msgspec.Struct, array_like=True, frozen=True):
     source: int
@@ -17,6 +19,7 @@ class Segment(msgspec.Struct, array_like=True, frozen=True):
     seconds: float  # median
     fast: float  # 10th percentile
     slow: float  # 90th percentile
+    longest: float  # 99.8th percentile: hours where there is a place to stop, and else not far above `slow`
 
 
 class Network(msgspec.Struct, dict=True):

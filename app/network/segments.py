@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.network.network import Segment
+from app.network.network import TIME_LEVELS, Segment
 from app.network.outages import Silences
 
 COMMON = 0.01  # of the traffic at its quieter end: a pair this common needs no regular travel time
@@ -37,7 +37,7 @@ def choose_segments(
     graph = _Graph(steps, silences)
     for (a, b), length in declared.items():
         seconds = length / DEFAULT_SPEED if length else DEFAULT_SECONDS
-        seen = pairs.get((a, b), Pair(Segment(a, b, 0, seconds, 0.8 * seconds, 1.4 * seconds), False))
+        seen = pairs.get((a, b), Pair(Segment(a, b, 0, seconds, 0.8 * seconds, 1.4 * seconds, 10 * seconds), False))
         graph.add(seen._replace(declared=True))
 
     def trips(a: int | None, b: int | None) -> float:
@@ -62,7 +62,7 @@ def choose_segments(
 
 def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pair]:
     """The pairs that are common enough to be considered, busiest first."""
-    quantiles = [pl.col("seconds").quantile(q).clip(0).alias(str(q)) for q in (0.5, 0.1, 0.9, 0.25, 0.75)]
+    quantiles = [pl.col("seconds").quantile(q).clip(0).alias(str(q)) for q in (*TIME_LEVELS, 0.25, 0.75)]
     table = (
         _with_company(steps, passes)
         .filter(~pl.col("beside_swap"), pl.col("a") != pl.col("b"), pl.col("a") >= 0, pl.col("b") >= 0)
@@ -71,12 +71,12 @@ def _measure(steps: pl.DataFrame, passes: list[int]) -> dict[tuple[int, int], Pa
         .sort("len", "a", "b", descending=True)
     )
     pairs = {}
-    for a, b, trips, odd_company, median, fast, slow, low, high in table.iter_rows():
+    for a, b, trips, odd_company, *times, low, high in table.iter_rows():
         regular = trips >= 5 and low > 10 and high < 1.6 * low
         if odd_company > 0.5 and trips < MISREAD * max(passes[a], passes[b]):
             continue
         if trips >= (RARE if regular else COMMON) * min(passes[a], passes[b]):
-            pairs[a, b] = Pair(Segment(a, b, trips, median, fast, slow), regular)
+            pairs[a, b] = Pair(Segment(a, b, trips, *times), regular)
     return pairs
 
 

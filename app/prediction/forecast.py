@@ -96,7 +96,7 @@ class Forecaster:
         seconds, late = interval(quantiles), np.zeros((len(queries), 3))
         likely, there = np.ones((2, len(way)))
         if silent.any():
-            durations = Durations(quantiles[:, :-1])
+            durations = Durations(quantiles[:, :-1], roads.longest[way])
             likely, there, over = heard_nothing(roads, way, durations, missed, silent[asker])
             expected, seconds = seconds, durations.interval(over)
             seconds[:, 1] += (expected[:, 1] - np.expm1(quantiles[:, 2])) * (1 - 4 * over[:, 0]).clip(0)

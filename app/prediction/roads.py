@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from app.feed.read import EXIT, GANTRY
-from app.network.network import Network, Segment, by_source
+from app.network.network import TIME_LEVELS, Network, Segment, by_source
 from app.network.segments import DEFAULT_SECONDS
 from app.prediction.arrays import Array, find
 from app.prediction.calendar import Calendar
@@ -23,7 +23,7 @@ LEAST_RECORDED = 0.4  # the lowest share of exits at stations that a feed is bel
 FAR = 1e6  # seconds, between nodes that no road joins
 MOST_LOOPS = 63  # a bit for each
 LEAST_LOOPING = 0.005  # of the passes at a fork, and five at least, are not the trip's first there
-UNTIMED_RAMP = Segment(0, 0, 0, 120.0, 40.0, 400.0)
+UNTIMED_RAMP = Segment(0, 0, 0, 120.0, 40.0, 400.0, 600.0)
 
 
 class Chart(msgspec.Struct):
@@ -63,7 +63,8 @@ class Roads:
         segments = [
             self._ramp(onward[a]) if b == LEAVE else onward[a][b] for a, b in zip(self.source, self.target, strict=True)
         ]
-        self.seconds, self.fast, self.slow = np.array([(s.seconds, s.fast, s.slow) for s in segments]).T
+        times = np.array([(s.seconds, s.fast, s.slow, s.longest) for s in segments])
+        self.seconds, self.fast, self.slow, self.longest = times.T
         self.recorded = np.array([chart.recorded.get(node, 0.0) for node in range(self.size)])
 
         leaving = self.target == LEAVE
@@ -127,7 +128,7 @@ def draw_chart(history: History) -> Chart:
     states = merge_states(counts.keys() | roads, set(network.gantries.values()), {*network.entries.values(), start})
     taken = [counts.get((states.sequences[state][-1], target), BLIND_WEIGHT) for state, target in states.ways]
 
-    times = [pl.col("seconds").quantile(q).clip(0).fill_null(DEFAULT_SECONDS).alias(str(q)) for q in (0.5, 0.1, 0.9)]
+    times = [pl.col("seconds").quantile(q).clip(0).fill_null(DEFAULT_SECONDS).alias(str(q)) for q in TIME_LEVELS]
     starts = steps.filter(node=start).group_by("node", "next").agg(pl.len(), *times).sort("next")
     approaches = [Segment(*row) for row in starts.iter_rows()]
     passes = dict(steps.group_by("node").len().sort("node").iter_rows())

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.network.network import TIME_LEVELS
 from app.prediction.arrays import Array
 from app.prediction.arrivals import LEVELS
 from app.prediction.history import LEAVE
@@ -11,17 +12,18 @@ UPLOAD_SECONDS = 15  # how long a read may be on its way to us
 LONGEST_STOP = 3 * 3600
 MOST_RECORDED = 0.98  # no feed is trusted to have every exit
 _INTERVAL = np.array([0.1, 0.5, 0.9])
-_LEVELS = np.concatenate([[0], LEVELS, [0.9999]])
+_LEVELS = np.concatenate([[0], LEVELS, [TIME_LEVELS[-1], 0.9999]])
 _APART = 100.0  # sets the rows apart, so that one `np.interp` serves them all
 
 
 class Durations:
-    """Distributions of travel times, one a row, from the logs of their quantiles."""
+    """Distributions of travel times, one a row, from the logs of their quantiles and their segments' longest."""
 
-    def __init__(self, quantiles: Array) -> None:
+    def __init__(self, quantiles: Array, longest: Array) -> None:
         self._offsets = np.arange(len(quantiles))[:, None] * _APART
-        longest = np.maximum(quantiles[:, -1:] + 0.5, np.log(LONGEST_STOP))
-        self._knots = np.concatenate([quantiles[:, :1] - 0.3, quantiles, longest], axis=1) + self._offsets
+        rare = np.maximum(quantiles[:, -1:] + 0.2, np.log1p(longest)[:, None])
+        ever = np.maximum(rare + 0.5, np.log(LONGEST_STOP))
+        self._knots = np.concatenate([quantiles[:, :1] - 0.3, quantiles, rare, ever], axis=1) + self._offsets
         self._levels = (_LEVELS + self._offsets).ravel()
 
     def over_by(self, seconds: Array) -> Array:
