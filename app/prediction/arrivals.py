@@ -10,16 +10,17 @@ from app.prediction.arrays import Array, columns
 from app.prediction.best.directions import Directions
 from app.prediction.cases import Cases
 from app.prediction.history import LEAVE
-from app.prediction.net import Net, Rows, fit_net
+from app.prediction.net import Net, Rows, fit_net, numbered_apart
 from app.prediction.queries import ORDINARY_PACE, Queries
 from app.prediction.roads import FAR, Roads
 from app.prediction.traffic import Traffic
 
 LEVELS = np.array([0.02, 0.1, 0.5, 0.9, 0.98], np.float32)
 LEGS = 3  # the ways of a route whose traffic and habits count; further on, traffic will have changed
-NEAR_SECONDS, NEAR_SHARE = 20, 0.04  # an estimate this close to the time is as good as right
+NEAR_SECONDS, NEAR_SHARE = 25, 0.02  # an estimate this close to the time is as good as right
 PRIOR_TRIPS = 20
 _OUTPUT_SCALE = 0.2
+_PACES = np.array([-1, -0.3, -0.12, -0.05, -1e-6, 1e-6, 0.05, 0.12, 0.3, 1])
 _OF_A_ROUTE = np.array([-0.25, -0.12, 0, 0.25, 0.6, 0], np.float32)  # logs of the quantiles over the usual time
 
 
@@ -96,32 +97,30 @@ class Arrivals:
         return estimate.clip(0, np.log(FAR)), missed
 
     def tuned(self, cases: Cases, manner: Array, traffic: Traffic) -> Times:
-        """Learn the correction from each case's next read, and from the end of every other one."""
+        """Learn the correction from each case's next read, and from the end of every fifth one."""
         roads, queries, count = self._roads, cases.queries, len(cases.queries)
         way, exit_ = roads.way(queries.node, cases.next), roads.exit_of[cases.last]
         arrived = np.array([cases.next_time, np.where(roads.named[exit_], cases.exit_time, cases.last_time)]).T
         to_exit = (exit_ >= 0) & (cases.next != LEAVE) & (roads.to_exit[queries.node, exit_] < FAR)
-        wanted = np.array([way >= 0, to_exit & (np.arange(count) % 2 == 0)]).T & (arrived >= queries.seen[:, None])
+        wanted = np.array([way >= 0, to_exit & (np.arange(count) % 5 == 0)]).T & (arrived >= queries.seen[:, None])
         query, is_exit = np.nonzero(wanted)
         journeys = Journeys(query, np.where(is_exit, -1, way[query]), np.where(is_exit, exit_[query], -1))
         rows, estimate, _ = self._rows(queries, manner, journeys, traffic, queries.seen)
-        truth = np.log1p(arrived[query, is_exit] - queries.seen[query])
-        wrong = ((truth[:, None] - estimate) / _OUTPUT_SCALE).astype(np.float32)
-
-        near = (np.maximum(NEAR_SECONDS / np.exp(estimate[:, -1]), NEAR_SHARE).clip(0, 0.3) / _OUTPUT_SCALE).astype(
-            np.float32
-        )
+        truth = (arrived[query, is_exit] - queries.seen[query] + 1).astype(np.float32)
+        wrong, usual = (np.log(truth)[:, None] - estimate) / _OUTPUT_SCALE, np.exp(estimate[:, -1])
+        near = np.maximum(NEAR_SECONDS, NEAR_SHARE * usual)
 
         def loss(output: Array, numbers: Array, _firsts: Array) -> tuple[float, Array]:
             """Pinball for the quantiles. For the likeliest time Cauchy's, which lets go of those who stopped."""
             error, scale = wrong[numbers] - output, near[numbers]
             slope = (error < 0) - np.append(LEVELS, np.float32(0))
-            miss = error[:, -1] / scale
-            value = np.log1p(miss**2).sum() / 2 - (slope * error)[:, :-1].sum()
-            slope[:, -1] = -miss / (1 + miss**2) / scale
+            likeliest = usual[numbers] * np.exp((_OUTPUT_SCALE * output[:, -1]).clip(-5, 5))
+            miss = (truth[numbers] - likeliest) / scale
+            value = np.log1p(miss**2).sum() - (slope * error)[:, :-1].sum()
+            slope[:, -1] = -2 * miss / (1 + miss**2) * _OUTPUT_SCALE * likeliest / scale
             return float(value), slope
 
-        return msgspec.structs.replace(self._times, net=fit_net(rows, loss, len(LEVELS) + 1, width=48, epochs=6))
+        return msgspec.structs.replace(self._times, net=fit_net(rows, loss, len(LEVELS) + 1, width=64, epochs=5))
 
     def _rows(
         self, queries: Queries, manner: Array, journeys: Journeys, traffic: Traffic, as_of: Array
@@ -178,18 +177,22 @@ class Arrivals:
             queries.pace,
             queries.timed / (queries.timed + 600),
             np.log(last_seconds + 1) * (queries.last_way >= 0),
+            np.log1p(queries.depth),
+            np.log1p(queries.approach),
             np.cos(queries.slot % 24 * (np.pi / 12)),
             np.sin(queries.slot % 24 * (np.pi / 12)),
         )
-        ways, kind = len(roads.target), (queries.toll_class * 8 + queries.medium)[query]
-        ids = np.array(
-            [
-                first + ways * is_route,
-                2 * ways + 1 + queries.last_way[query],
-                3 * ways + 1 + kind,
-                3 * ways + 1000 + exit_,
-            ]
-        ).T
+        ways, toll_class, classes = len(roads.target), queries.toll_class[query], len(times.by_class)
+        ids = numbered_apart(
+            (first + ways * is_route, 2 * ways),
+            (queries.last_way[query] + 1, ways + 1),
+            (toll_class * 8 + queries.medium[query], 8 * classes),
+            (exit_ + 1, roads.size + 1),
+            (queries.origin[query], roads.size),
+            (queries.first[query], roads.size),
+            (first * classes + toll_class, ways * classes),
+            (first + ways * _PACES.searchsorted(queries.last_pace)[query], ways * (len(_PACES) + 1)),
+        )
         rows = Rows(
             np.concatenate([own, ahead], axis=1), np.concatenate([shared, behind, manner[:, :-1]], axis=1), query, ids
         )

@@ -16,7 +16,7 @@ from app.prediction.arrays import Array, spread
 
 LEAST_QUERIES = 500  # with fewer, nothing is learnt
 LEAST_ROWS_AN_ID = 100
-BATCH = 256
+BATCH, BATCHES = 256, (20, 300)  # queries, and the fewest and most batches in an epoch
 CHECKED = 0.1  # the share of the queries that decides whether the correction is one
 _DECAY, _RATE = 0.15, 0.01
 
@@ -27,6 +27,13 @@ class Rows:
     shared: Array  # by query and feature
     query: Array  # of each row, ascending
     ids: Array  # by row and kind; no two kinds share a number
+
+
+def numbered_apart(*kinds: tuple[Array, int]) -> Array:
+    """`Rows.ids`, from the numbers of each kind and how many there can be."""
+    numbers, sizes = zip(*kinds, strict=True)
+    ids: Array = np.array(numbers).T + np.cumsum([0, *sizes[:-1]])
+    return ids
 
 
 # Takes the output for some rows, their numbers and where each query's begin. Gives the loss and its gradient.
@@ -93,7 +100,7 @@ def fit_net(rows: Rows, loss: Loss, outputs: int, width: int, epochs: int) -> Ne
     batches = [
         chosen
         for _ in range(epochs)
-        for chosen in np.array_split(random.permutation(learning), max(len(learning) // BATCH, 20))
+        for chosen in np.array_split(random.permutation(learning), np.clip(len(learning) // BATCH, *BATCHES))
     ]
     moments: dict[str, tuple[Any, Any]] = {}
     for step, chosen in enumerate(batches, 1):

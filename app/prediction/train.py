@@ -25,7 +25,7 @@ from app.trips.past import trip_before
 from app.trips.repair import Repair
 from app.trips.trip import SECOND
 
-TUNING_CASES = 60_000
+EXIT_CASES, TIME_CASES = 60_000, 140_000
 RARE_DAYS = 0.02  # of the trips: a kind of day with fewer is taken for the other kind
 LATER_TRIPS = 100_000  # that the cases are drawn from, though between an eighth and a half of all
 HELD_OUT_TRIPS = 8000
@@ -49,7 +49,7 @@ def train(history: History) -> Trained:
     with threadpool_limits(1), ThreadPoolExecutor(1) as aside:  # our matrices are too small to gain from BLAS's threads
         chart = draw_chart(history)
         roads, labels, bands = Roads(chart), _labels(history), fit_bands(history)
-        band_of_slot, cuts = np.array(bands.of_slot), at_reads(history, later[~is_held_out], TUNING_CASES)
+        band_of_slot, cuts = np.array(bands.of_slot), at_reads(history, later[~is_held_out], TIME_CASES)
         counting = aside.submit(_Counter, history, split, roads, labels, band_of_slot)
         cases = make_cases(history, cuts, history.trips, roads, labels, Repair(history.network)) if len(cuts) else None
         paper, counter = aside.submit(fit_paper, history, chart, bands), counting.result()
@@ -57,8 +57,8 @@ def train(history: History) -> Trained:
         destinations, taken, times = counter.count(history.head(split))
         if cases:
             exit_model = ExitModel(destinations, roads, band_of_slot)
-            truth = roads.exit_of[counter.last[cuts["trip"]]]
-            tuning = aside.submit(exit_model.tuned, cases.queries, cases.past, truth)
+            some, truth = slice(0, EXIT_CASES), roads.exit_of[counter.last[cuts["trip"]]]
+            tuning = aside.submit(exit_model.tuned, cases.queries[some], cases.past.of(some), truth[some])
             arrivals = Arrivals(times, roads, Directions(taken, roads), band_of_slot)
             manner = exit_model.habit.votes(cases.queries, cases.past).manner
             times = arrivals.tuned(cases, manner, Traffic(history.trips[split:], roads, labels, times.by_class))
