@@ -16,7 +16,7 @@ from app.prediction.arrays import Array, spread
 
 LEAST_QUERIES = 500  # with fewer, nothing is learnt
 LEAST_ROWS_AN_ID = 100
-BATCH, BATCHES = 256, (20, 300)  # queries, and the fewest and most batches in an epoch
+BATCH = 256
 CHECKED = 0.1  # the share of the queries that decides whether the correction is one
 _DECAY, _RATE = 0.15, 0.01
 
@@ -100,7 +100,7 @@ def fit_net(rows: Rows, loss: Loss, outputs: int, width: int, epochs: int) -> Ne
     batches = [
         chosen
         for _ in range(epochs)
-        for chosen in np.array_split(random.permutation(learning), np.clip(len(learning) // BATCH, *BATCHES))
+        for chosen in np.array_split(random.permutation(learning), max(len(learning) // BATCH, 20))
     ]
     moments: dict[str, tuple[Any, Any]] = {}
     for step, chosen in enumerate(batches, 1):
