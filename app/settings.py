@@ -11,6 +11,7 @@ from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from app.alerts.tuning import Tuning
 from app.errors import BadInput
 from app.feed.mapping import Mapping
 
@@ -24,7 +25,9 @@ Dates = Annotated[list[date], NoDecode, BeforeValidator(_split_commas)]
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="GANTRYCAST_", env_ignore_empty=True, extra="forbid")
+    model_config = SettingsConfigDict(
+        env_prefix="GANTRYCAST_", env_ignore_empty=True, extra="forbid", env_nested_delimiter="__"
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("gantrycast"))
     database_url: str | None = Field(None, repr=False)
@@ -43,6 +46,8 @@ class Settings(BaseSettings):
     calendar: str | None = None
     rest_days: Dates = []
     working_days: Dates = []
+
+    alerts: Tuning = Tuning()
 
     allowed_origins: Names = []
     path_prefix: str = Field("", pattern=r"^(/[\w.~-]+)*$")

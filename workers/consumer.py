@@ -143,7 +143,7 @@ class Pipeline:
             self._closing.wait(next_due - time.monotonic())
 
     def _store(self, batch: Batch, messages: Messages) -> None:
-        receipt = self._persist(partial(self._ingest.store, batch, messages.topic))
+        receipt = self._persist(partial(self._ingest.store, batch, messages.topic, behind=messages.behind))
         if self._publishing is not None:
             self._publishing.result()
         self._publishing = self._threads.submit(self._publish, receipt, messages)

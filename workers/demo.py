@@ -35,6 +35,7 @@ from workers.nightly import run_nightly
 from workers.server import listen, make_server
 
 SEED, TRIPS_A_DAY, HISTORY_DAYS = 1, 8000, 3
+ANOMALIES = 20  # of each kind, each day
 LIVE_FROM = timedelta(hours=8)
 SPEED = 5.0
 SHOW_EVERY_SECONDS = 30
@@ -61,7 +62,8 @@ def _load_history(runtime: Runtime, simulator: Simulator, today: date) -> pl.Dat
     write_folder(home / "province", simulator.province, [])
     files.import_network(runtime, [home / "province" / "network"], Mapping())
     days = [today - timedelta(back) for back in range(HISTORY_DAYS, -1, -1)]
-    reads = pl.concat(simulator.day(day, calendar.is_rest_day(day)).reads for day in days).sort("arrival")
+    *past, current = (simulator.day(day, calendar.is_rest_day(day)) for day in days)
+    reads = pl.concat(day.reads for day in (*past, simulator.planted(current, ANOMALIES, 1))).sort("arrival")
     history = pl.col("arrival").dt.epoch() < (_midnight(runtime, today) + LIVE_FROM).timestamp() * 1e6
     say(f"Importing {reads.filter(history).height:,} simulated reads")
     files.import_batches(runtime, map(_batch, reads.filter(history).iter_slices(files.IMPORT_BATCH)), None)
@@ -96,7 +98,7 @@ def _stream(runtime: Runtime, simulator: Simulator, today: date, waiting: pl.Dat
             if time.monotonic() >= show_at:
                 _show(runtime, waiting, reads["arrival"][-1], key, url)
                 show_at = time.monotonic() + SHOW_EVERY_SECONDS
-        more = simulator.day(day, calendar.is_rest_day(day)).reads
+        more = simulator.planted(simulator.day(day, calendar.is_rest_day(day)), ANOMALIES, 1).reads
         waiting = pl.concat([waiting.filter(~arrived), more]).sort("arrival")
 
 

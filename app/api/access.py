@@ -8,9 +8,12 @@ from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 
 from app.errors import GantrycastError
+from app.service.alerts.stream import Stream
+from app.service.alerts.watch import Watch
 from app.service.keys import Role, Roles
 from app.service.runtime import Runtime
 from app.service.transit import Transit
+from app.store.keys import Holder
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 SECURITY_SCHEMES = {"key": {"type": "http", "scheme": "bearer", "description": "From `gantrycast keys create`."}}
@@ -29,6 +32,8 @@ class Services:
     runtime: Runtime
     transit: Transit
     roles: Roles
+    watch: Watch
+    stream: Stream
 
 
 def services(request: Request) -> Services:
@@ -36,7 +41,12 @@ def services(request: Request) -> Services:
     return found
 
 
-def router_for(role: Role, tag: str) -> APIRouter:
+def holder(request: Request) -> Holder:
+    found: Holder = request.scope["holder"]
+    return found
+
+
+def router_for(role: Role, tag: str, takes_token: bool = False) -> APIRouter:
     """Its routes need a key of this role, or an operator's. The key is checked before the body is read."""
 
     class GuardedRoute(APIRoute):
@@ -45,13 +55,17 @@ def router_for(role: Role, tag: str) -> APIRouter:
 
             async def guarded(request: Request) -> Response:
                 scheme, _, key = request.headers.get("authorization", "").partition(" ")
-                if scheme.lower() != "bearer" or not key:
+                if scheme.lower() == "bearer" and key:
+                    if not (held := await services(request).roles.of(key.strip())):
+                        raise Unauthorized("the key is unknown or revoked")
+                elif takes_token and (token := request.query_params.get("token")):
+                    if not (held := await services(request).roles.of_token(token)):
+                        raise Unauthorized("the token is wrong or has expired; `POST /v1/alerts/token` gives one")
+                else:
                     raise Unauthorized("send a key as `Authorization: Bearer KEY`; `gantrycast keys create` makes one")
-                held = await services(request).roles.of(key.strip())
-                if held is None:
-                    raise Unauthorized("the key is unknown or revoked")
-                if held != role and held != "operator":
-                    raise Forbidden(f"this needs a key with the role {role}, not {held}")
+                if held.role != role and held.role != "operator":
+                    raise Forbidden(f"this needs a key with the role {role}, not {held.role}")
+                request.scope["holder"] = held
                 return await handler(request)
 
             return guarded

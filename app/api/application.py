@@ -11,10 +11,12 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import health, models, operations, predictions, reads, trips
+from app.api import alerts, health, models, operations, orders, predictions, reads, trips
 from app.api.access import SECURITY_SCHEMES, Services
 from app.api.errors import handle_errors
-from app.service.background import repeating, settling
+from app.service.alerts.stream import open_stream
+from app.service.alerts.watch import watching
+from app.service.background import repeating
 from app.service.keys import Roles
 from app.service.runtime import Runtime
 from app.service.transit import open_transit
@@ -28,9 +30,9 @@ Times without an offset are in the service's time zone."""
 def create_app(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
-        async with open_transit(runtime) as transit:
-            with settling(runtime), repeating(transit.follower.sample, 1.0):
-                yield {"services": Services(runtime, transit, Roles(runtime))}
+        async with open_transit(runtime) as transit, open_stream(runtime) as stream:
+            with watching(runtime) as watch, repeating(transit.follower.sample, 1.0):
+                yield {"services": Services(runtime, transit, Roles(runtime), watch, stream)}
 
     settings = runtime.settings
     app = FastAPIOffline(
@@ -47,6 +49,11 @@ def create_app(runtime: Runtime) -> FastAPI:
         predictions.router,
         reads.router,
         trips.router,
+        alerts.stream_router,
+        alerts.router,
+        alerts.operator_router,
+        orders.router,
+        orders.operator_router,
         models.router,
         models.operator_router,
         operations.router,

@@ -34,10 +34,11 @@ MOST_TOLL_CLASSES, MOST_MEDIA = 30, 7
 
 @dataclass(frozen=True)
 class Trained:
-    """`draft` was counted on the earlier trips and tuned on most later ones. It has not seen `held_out`, the rest."""
+    """`draft` has the first `counted` trips and was tuned on most later ones. It has not seen `held_out`, the rest."""
 
     model: Model
     draft: Model
+    counted: int
     held_out: Array
 
 
@@ -67,7 +68,7 @@ def train(history: History) -> Trained:
     counted, taken, paces = whole.result()
     destinations = replace(counted, blend=destinations.blend, net=destinations.net)
     model = replace(draft, destinations=destinations, taken=taken, times=replace(paces, net=times.net))
-    return Trained(model, draft, later[is_held_out])
+    return Trained(model, draft, split, later[is_held_out])
 
 
 class _Counter:

@@ -4,12 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 from app.errors import Unavailable
-from app.service.runtime import Runtime
 
-SETTLE_SECONDS, LONGEST_SETTLE_SECONDS = 2.0, 15.0
 log = logging.getLogger(__name__)
 
 
@@ -44,11 +42,3 @@ def repeating(work: Callable[[], None], seconds: float, longest: float = 0) -> I
     finally:
         stop.set()
         thread.join()
-
-
-def settling(runtime: Runtime) -> AbstractContextManager[None]:
-    """Keep the trips table close behind the reads, so that whoever needs it has little left to settle.
-
-    In a backlog it waits longer, since a trip is then settled once and not after each of its reads.
-    """
-    return repeating(runtime.settler.settle, SETTLE_SECONDS, LONGEST_SETTLE_SECONDS)

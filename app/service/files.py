@@ -14,6 +14,8 @@ from app.feed.parser import Parser
 from app.feed.read import READ_SCHEMA, Batch, Reject
 from app.feed.registry import read_registry
 from app.service import live
+from app.service.alerts.operations import check_feed
+from app.service.alerts.watch import watching
 from app.service.background import repeating
 from app.service.ingest import Counts, Ingest
 from app.service.pacing import Pace
@@ -43,7 +45,7 @@ def import_batches(
     runtime: Runtime, batches: Iterable[Batch], feed: str | None, report: Report = lambda _: None
 ) -> Progress:
     """Store history. Redis only forgets what it knew of these trips, and loads them again when they are asked for."""
-    ingest = Ingest(runtime)
+    ingest = Ingest(runtime, "history")
 
     def store(batch: Batch) -> Counts:
         receipt = ingest.store(batch, feed)
@@ -57,13 +59,17 @@ def replay_files(
     runtime: Runtime, paths: Sequence[Path], mapping: Mapping, feed: str | None, speed: float | None, report: Report
 ) -> Progress:
     """Feed files through the live path in their own order, at full speed or `speed` times as fast as it happened."""
-    ingest, pace = Ingest(runtime), Pace(speed)
+    ingest, pace = Ingest(runtime, "replay"), Pace(speed)
     batches = (
         Batch(reads, [] if part else batch.rejects)
         for batch in _batches(runtime, paths, mapping, REPLAY_BATCH)
         for part, reads in enumerate(pace.release(batch.reads, "time"))
     )
-    return _run(runtime, batches, lambda batch: ingest.take(batch, feed), report)
+    with watching(runtime) as watch:
+        progress = _run(runtime, batches, lambda batch: ingest.take(batch, feed, behind=speed is None), report)
+        watch.catch_up(regardless=True)
+    check_feed(runtime)
+    return progress
 
 
 def read_files(runtime: Runtime, paths: Sequence[Path], mapping: Mapping) -> Batch:

@@ -1,14 +1,18 @@
 """The batch path that Kafka, HTTP and files share."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
+from app.alerts.health.lateness import late_reads
 from app.feed.read import Batch
 from app.service import live
 from app.service.runtime import Runtime
 from app.trips.assemble import distinct
 from app.trips.identity import with_owners
+
+Origin = Literal["feed", "replay", "history"]  # history raises no alerts, and only a feed can stall
 
 
 @dataclass
@@ -33,14 +37,17 @@ class Receipt(Counts):
 class Ingest:
     """Both steps may be repeated, and called from several threads. They raise Unavailable when a server is down."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, origin: Origin = "feed") -> None:
+        self._runtime, self._origin = runtime, origin
 
-    def store(self, batch: Batch, feed: str | None, replaces: list[int] | None = None) -> Receipt:
-        """Commit the reads and rejects to Postgres together, in place of the rejects that they were retried from."""
-        runtime = self._runtime
+    def store(self, batch: Batch, feed: str | None, replaces: list[int] | None = None, behind: bool = False) -> Receipt:
+        """Commit the reads and rejects to Postgres together, in place of the rejects that they were retried from.
+
+        The same commit puts live reads down for the alert rules. `behind` says that the batch is part of a backlog.
+        """
+        runtime, is_live = self._runtime, self._origin != "history"
         reads = runtime.reads.prepare(distinct(with_owners(batch.reads)))
-        records = len(batch.reads) + len(batch.rejects)
+        records, late = len(batch.reads) + len(batch.rejects), self._late_reads(batch.reads, behind)
         with runtime.database.transaction() as connection:
             if replaces:
                 runtime.rejects.remove(connection, replaces)
@@ -48,14 +55,30 @@ class Ingest:
             changed = runtime.reads.write(connection, reads)
             stored = int(changed["reads"].sum())
             if len(changed):
-                runtime.settler.note(connection, reads, all_new=stored == len(reads))
-            runtime.reads.count(connection, reads, changed, duplicates=records - stored - rejected)
+                runtime.settler.note(connection, reads, stored == len(reads), is_live)
+            if len(changed) and is_live:
+                runtime.queue.add_sightings(connection, reads)
+            if late is not None and 2 * stored > len(reads):
+                runtime.vitals.note_late(connection, late)
+            runtime.reads.count(connection, reads, changed, records - stored - rejected, is_live)
+            if is_live and records:
+                runtime.vitals.note_batch(connection, records, len(batch.rejects), self._origin == "feed", behind)
+        if is_live:
+            runtime.stirred.set()
         return Receipt(stored, records - stored - rejected, rejected, reads)
 
     def publish(self, receipt: Receipt) -> None:
         live.publish(self._runtime, receipt.reads)
 
-    def take(self, batch: Batch, feed: str | None, replaces: list[int] | None = None) -> Receipt:
-        receipt = self.store(batch, feed, replaces)
+    def take(self, batch: Batch, feed: str | None, replaces: list[int] | None = None, behind: bool = False) -> Receipt:
+        receipt = self.store(batch, feed, replaces, behind)
         self.publish(receipt)
         return receipt
+
+    def _late_reads(self, reads: pl.DataFrame, behind: bool) -> pl.DataFrame | None:
+        """A file keeps the order of arrival. A backlog from Kafka does not: its partitions come in turns."""
+        if self._origin == "history" or (behind and self._origin == "feed"):
+            return None
+        return late_reads(
+            reads, 0 if behind else self._runtime.recent_now(), self._runtime.settings.alerts.late_minutes
+        )

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 from typing_extensions import TypedDict
 
 from app.errors import GantrycastError, NotFound
+from app.service.alerts.operations import report_rebuild
 from app.service.runtime import Runtime
 from app.service.times import iso
 
@@ -94,6 +95,7 @@ def show_model(runtime: Runtime, version: int | None) -> ModelView:
 
 def promote_model(runtime: Runtime, version: int) -> ModelView:
     runtime.models.promote(describe_model(runtime, version)["version"])
+    report_rebuild(runtime)
     return describe_model(runtime, version)
 
 

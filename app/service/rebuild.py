@@ -1,6 +1,7 @@
 """Building, checking and publishing a model."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
@@ -8,13 +9,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from app.errors import GantrycastError
+from app.alerts.learn import learn_norms
+from app.errors import GantrycastError, Unavailable
 from app.prediction.calendar import Calendar
 from app.prediction.evaluation import check, finished, replay
 from app.prediction.gate import Day, days_of, fault_in_days, fault_in_scores
 from app.prediction.history import prepare
 from app.prediction.model import Model
 from app.prediction.train import train
+from app.service.alerts.operations import report_rebuild
 from app.service.models import ModelView, describe_model
 from app.service.runtime import Runtime
 from app.service.times import to_datetime
@@ -56,6 +59,18 @@ def rebuild(runtime: Runtime, days: int | None, report: Report = lambda _: None,
 
 def build(runtime: Runtime, days: int | None, report: Report = lambda _: None, force: bool = False) -> ModelView:
     """The caller holds the job lock. A model that fails its check is kept, but not published unless by force."""
+    try:
+        model = _build(runtime, days, report, force)
+    except Unavailable:
+        raise
+    except Exception as error:
+        report_rebuild(runtime, failed=str(error) if isinstance(error, GantrycastError) else type(error).__name__)
+        raise
+    report_rebuild(runtime, held_back=model["held_back"])
+    return model
+
+
+def _build(runtime: Runtime, days: int | None, report: Report, force: bool) -> ModelView:
     report("Loading trips")
     window, registry, calendar = load_window(runtime, days), runtime.registry.load(), calendar_of(runtime.settings)
     report("Learning")
@@ -63,7 +78,9 @@ def build(runtime: Runtime, days: int | None, report: Report = lambda _: None, f
     trained = train(history)
     report("Checking")
     held_out, model = history.trips[trained.held_out], trained.model
-    score, its_days = check(trained.draft, held_out, history.trips, CHECKED_CASES), days_of(window.trips, calendar)
+    with ThreadPoolExecutor(1) as aside:
+        norms = aside.submit(learn_norms, history, trained, registry, runtime.settings.alerts)
+        score, its_days = check(trained.draft, held_out, history.trips, CHECKED_CASES), days_of(window.trips, calendar)
     fault = None
     if current := runtime.models.describe(None):
         before = current["summary"]
@@ -87,7 +104,8 @@ def build(runtime: Runtime, days: int | None, report: Report = lambda _: None, f
         "by_day": its_days,
     }
     report("Publishing")
-    version = runtime.models.add(model.to_bytes(), msgspec.to_builtins(summary), None if force else fault)
+    learnt = msgspec.json.encode(norms.result()).decode()
+    version = runtime.models.add(model.to_bytes(), learnt, msgspec.to_builtins(summary), None if force else fault)
     return describe_model(runtime, version)
 
 

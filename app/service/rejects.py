@@ -46,7 +46,7 @@ def retry_rejects(
     runtime: Runtime, ids: list[int] | None, adjust: Callable[[Mapping], Mapping] = lambda same: same
 ) -> Counts:
     """Read the rejects again (all, if no ids are given), each under the present mapping of the feed that it came by."""
-    counts, ingest, settings = Counts(), Ingest(runtime), runtime.settings
+    counts, ingest, settings = Counts(), Ingest(runtime, "history"), runtime.settings
     for page in _pages(runtime, ids):
         for feed, group in groupby(page, lambda stored: stored.feed):
             stored = list(group)

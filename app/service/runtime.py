@@ -1,9 +1,16 @@
 """The one place that wires settings to servers."""
 
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from app.settings import Settings
+from app.store.alerts.alerts import Alerts
+from app.store.alerts.orders import OrderStore
+from app.store.alerts.queue import Queue
+from app.store.alerts.suspects import Suspects
+from app.store.alerts.vitals import Vitals
 from app.store.cache import Cache
 from app.store.database import Database
 from app.store.embedded import embedded_servers
@@ -22,6 +29,8 @@ from app.store.trips import Trips
 from app.trips.clock import event_now
 from app.trips.state import MAX_READS, MAX_SIGHTINGS
 
+RECENT_SECONDS = 0.5
+
 
 class Runtime:
     def __init__(self, settings: Settings, database: Database, cache: Cache) -> None:
@@ -38,12 +47,22 @@ class Runtime:
         self.keys = Keys(database)
         self.live_trips = LineSets(cache, "trip", MAX_READS, kept_for)
         self.live_plates = LineSets(cache, "plate", MAX_SIGHTINGS, kept_for)
-        self.habits = Habits(cache, self.trips, self.settler, self.now, silence)
+        self.habits = Habits(cache, self.trips, self.settler, self.recent_now, silence)
         self.samples = Samples(database)
+        self.alerts, self.queue, self.vitals = Alerts(database), Queue(database), Vitals(database)
+        self.suspects, self.orders = Suspects(database, self.trips, self.reads), OrderStore(database)
+        self.stirred = threading.Event()  # set when this process stores live reads
+        self._now, self._now_until = 0, 0.0
 
     def now(self) -> int | None:
         """Event time, in microseconds; None while nothing is stored."""
-        return event_now(*self.reads.traffic())
+        now = event_now(*self.reads.traffic())
+        self._now, self._now_until = now or 0, time.monotonic() + RECENT_SECONDS
+        return now
+
+    def recent_now(self) -> int:
+        """For those who ask all the time. It is 0 while nothing is stored."""
+        return self._now if time.monotonic() < self._now_until else self.now() or 0
 
 
 @contextmanager

@@ -10,15 +10,24 @@ from app.feed.values import BadValue
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def to_micros(text: str, zone: ZoneInfo) -> int:
-    """Any spelling that a read's time may have, or a date alone. Without an offset it is in the zone."""
+def to_micros(text: str, zone: ZoneInfo, clock: str = "00:00:00") -> int:
+    """Any spelling that a read's time may have, or a date alone at `clock`. With no offset it is in the zone."""
     try:
-        micros = parse_time(f"{text} 00:00:00" if len(text) == len("2022-02-26") and "-" in text else text, zone, None)
+        micros = parse_time(f"{text} {clock}" if len(text) == len("2022-02-26") and "-" in text else text, zone, None)
     except BadValue:
         micros = None
     if micros is None:
         raise BadInput(f"{text!r} is not a time; write it like 2022-02-26T08:30")
     return micros
+
+
+def period(since: str | None, until: str | None, zone: ZoneInfo) -> tuple[int | None, int | None]:
+    """Both ends are included, so a date alone ends at its last moment."""
+    first = to_micros(since, zone) if since else None
+    last = to_micros(until, zone, "23:59:59.999999") if until else None
+    if first is not None and last is not None and last < first:
+        raise BadInput(f"the period ends at {until}, before it begins at {since}")
+    return first, last
 
 
 def to_datetime(micros: int) -> datetime:

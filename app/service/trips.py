@@ -8,20 +8,20 @@ from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from app.errors import BadInput, NotFound
-from app.feed.read import CAMERA, GANTRY
+from app.feed.read import GANTRY
 from app.service.models import ModelView, model_view
 from app.service.runtime import Runtime
-from app.service.times import iso, to_micros
+from app.service.times import iso, period
 from app.service.views import Passage, TripView, read_view, trip_view
+from app.store.alerts.suspects import CAMERA_LEEWAY
 from app.store.trips import TripFilter
-from app.trips.identity import BY_VEHICLE, locate, owner
-from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, Trip
+from app.trips.identity import locate
+from app.trips.trip import SECOND, TRIP_SCHEMA, Trip
 
 if TYPE_CHECKING:
     from app.prediction.predictor import Predictor
 
 MAX_PAGE = 1000
-CAMERA_LEEWAY = MINUTE  # a camera's clock is not its gantry's
 _TEXT = r"^[^\x00]*$"
 
 
@@ -78,7 +78,7 @@ def status(runtime: Runtime) -> Status:
 
 def search_trips(runtime: Runtime, query: TripQuery) -> TripPage:
     zone = runtime.settings.timezone
-    since, until = (to_micros(text, zone) if text else None for text in (query.since, query.until))
+    since, until = period(query.since, query.until, zone)
     after = re.fullmatch("([0-9]{1,16})-([0-9a-f]{32})", query.cursor or "")
     if query.cursor and not after:
         raise BadInput("cursor: pass the next_cursor of the page before, unchanged")
@@ -108,14 +108,10 @@ def find_trip(runtime: Runtime, trip_id: str) -> dict[str, Any]:
 def show_trip(runtime: Runtime, trip_id: str, predictor: "Predictor | None") -> TripView:
     """The trip with its repaired path and its reads, among them the cameras' sightings of its vehicle meanwhile."""
     row, zone = find_trip(runtime, trip_id), runtime.settings.timezone
-    trip, first, last = Trip(*(row[name] for name in TRIP_SCHEMA)), row["started"], row["last_seen"]
-    owners = [row["owner"], *([owner(BY_VEHICLE, trip.vehicle_id)] if trip.vehicle_id else [])]
-    reads = runtime.reads.between(owners, first - CAMERA_LEEWAY, last + CAMERA_LEEWAY).filter(
-        (pl.col("kind") == CAMERA) | (pl.col("owner") == row["owner"]) & pl.col("time").is_between(first, last)
-    )
+    trip, [reads] = Trip(*(row[name] for name in TRIP_SCHEMA)), runtime.suspects.reads(pl.DataFrame([row]))
     view = trip_view(row, zone)
     view["path"] = _path(trip, predictor) if predictor else None
-    view["reads"] = [read_view(read, zone) for read in reads.iter_rows(named=True)]
+    view["reads"] = [read_view(read, zone) for read in reads if read["time"] <= trip.last_seen + CAMERA_LEEWAY]
     return view
 
 

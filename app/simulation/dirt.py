@@ -27,7 +27,7 @@ class Dirt:
     opposite_instead: float = 0.001
     camera: float = 0.05  # a plate read as well, with no trip id
     # For each trip:
-    missing_exit: float = 0.03
+    missing_exit: float = 0.3  # of those that leave at a lossy station
     entry_only: float = 0.005  # all reads but the entry are lost
     double_entry: float = 0.003  # a second entry seconds before, on the other medium, whose pass id is never seen again
     unknown_plate: float = 0.005
@@ -36,6 +36,8 @@ class Dirt:
     # For each read:
     late: float = 0.005  # uploaded five minutes to four hours late
     redelivered: float = 0.003
+    # For each station:
+    lossy_stations: float = 0.1
     outages: Sequence[tuple[str, datetime, datetime]] = ()  # gantry, from, until; its camera is down too
 
     def __post_init__(self) -> None:
@@ -54,15 +56,19 @@ class Dirt:
 _RATES = [field.name for field in fields(Dirt) if field.name != "outages"]
 
 
-def observe(rng: np.random.Generator, dirt: Dirt, trips: pl.DataFrame, passages: pl.DataFrame) -> pl.DataFrame:
+def observe(
+    rng: np.random.Generator, dirt: Dirt, trips: pl.DataFrame, passages: pl.DataFrame, lossy: Bools
+) -> pl.DataFrame:
     """The reads of these trips: trip, kind, point (a link or a terminal), second, lane and twin.
 
-    `twin` marks the extra entry of a double entry. Passages come trip by trip, in road order.
+    `twin` marks the extra entry of a double entry. Passages come trip by trip, in road order. `lossy` is by terminal.
     """
     entries = _station_reads(trips, ENTRY, "origin", "start")
     exits = _station_reads(trips, EXIT, "destination", "end")
     twins = _shifted(rng, _some(rng, entries, dirt.double_entry), -20, -2).with_columns(twin=True)
-    on_road = pl.concat([_gantry_reads(rng, dirt, passages), _some(rng, exits, 1 - dirt.missing_exit)])
+    overhead = _gantry_reads(rng, dirt, passages)
+    recorded = _happens(rng, len(exits), 1 - dirt.missing_exit) | ~lossy[exits["point"].to_numpy()]
+    on_road = pl.concat([overhead, exits.filter(recorded)])
     lost = _happens(rng, len(trips), dirt.entry_only) & trips["origin_id"].is_not_null().to_numpy()
     return pl.concat([entries, twins, on_road.filter(~lost[on_road["trip"].to_numpy()])])
 

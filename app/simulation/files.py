@@ -31,8 +31,9 @@ def write_folder(
     reads = 0
     for day in days:
         _write_reads(folder / "reads", province, day, form, full)
-        for name, frame in (("trips", day.trips), ("passages", day.passages), ("jams", day.jams)):
-            frame.write_parquet(folder / "truth" / f"{name}-{day.date}.parquet")
+        for name in ("trips", "passages", "jams", "planted"):
+            if (truth := getattr(day, name)) is not None:
+                truth.write_parquet(folder / "truth" / f"{name}-{day.date}.parquet")
         reads += len(day.reads)
     return reads
 

@@ -1,6 +1,6 @@
 """One day of traffic on a province: what happened, and what the feed says happened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 
 import numpy as np
@@ -12,6 +12,7 @@ from app.simulation.arrays import Floats
 from app.simulation.codes import BEIJING, PLATES, pass_id, tag_id
 from app.simulation.dirt import Dirt, observe, upload
 from app.simulation.drivers import DAY, Drivers, draw_drivers, plan_tours
+from app.simulation.planting import plant
 from app.simulation.profiles import PROFILES, model_demand
 from app.simulation.province import Province, seeded
 from app.simulation.routes import plan_routes
@@ -30,6 +31,7 @@ class Day:
     passages: trip_id, point_id, time, lane; trip by trip in road order
     jams: point_id, start, end, slowdown
     reads: READ_SCHEMA and `arrival`; by arrival. An unknown plate or a placeholder pass id is null.
+    planted: the labels of any planted anomalies, which are in `reads` alone
     """
 
     date: date
@@ -38,6 +40,7 @@ class Day:
     passages: pl.DataFrame
     jams: pl.DataFrame
     reads: pl.DataFrame
+    planted: pl.DataFrame | None = None
 
 
 class Simulator:
@@ -59,6 +62,7 @@ class Simulator:
         self.routes = plan_routes(rng, graph)
         self.demands = model_demand(graph)
         self._fleet = self._draw_drivers(rng, regular=True, serial=0)
+        self._lossy = rng.random(len(self._terminal_ids)) < dirt.lossy_stations
 
     def day(self, day: date, rest_day: bool) -> Day:
         """The same whichever days were simulated before it."""
@@ -87,6 +91,14 @@ class Simulator:
             ),
             reads=self._reads(seeded(self.seed, _FEED, day.toordinal()), trips, passages, day, midnight),
         )
+
+    def planted(self, day: Day, trips: int, faults: int = 0, earlier: pl.DataFrame | None = None) -> Day:
+        """The day with this many abnormal trips and faulty gantries of each kind. `earlier` are reads before it."""
+        steady = frozenset(self._terminal_ids.filter(~self._lossy).drop_nulls())
+        reads, labels = plant(
+            day.reads, self.seed + day.date.toordinal(), trips, faults, self.province, earlier, steady
+        )
+        return replace(day, reads=reads, planted=labels)
 
     def _draw_drivers(self, rng: np.random.Generator, regular: bool, serial: int) -> list[Drivers]:
         groups = []
@@ -152,7 +164,7 @@ class Simulator:
     def _reads(
         self, rng: np.random.Generator, trips: pl.DataFrame, passages: pl.DataFrame, day: date, midnight: datetime
     ) -> pl.DataFrame:
-        reads = upload(rng, self.dirt, observe(rng, self.dirt, trips, passages))
+        reads = upload(rng, self.dirt, observe(rng, self.dirt, trips, passages, self._lossy))
         known = trips.with_columns(
             vehicle_id=pl.when(pl.Series(rng.random(len(trips)) >= self.dirt.unknown_plate)).then("vehicle_id"),
             trip_id=pl.when(pl.Series(rng.random(len(trips)) >= self.dirt.placeholder_id)).then("trip_id"),

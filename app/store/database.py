@@ -19,12 +19,17 @@ from app.errors import BadInput, Unavailable
 MIGRATIONS = Path(migrations.__file__).parent
 _LOCK_SPACE = 0x67636173  # keeps our advisory locks apart from other programs'
 
+Transaction = Connection  # for services, which only hand it from one store to another
+
 
 class Lock(IntEnum):
     MIGRATE = 1
     PARTITION = 2
     SETTLE = 3
     JOB = 4
+    INSPECT = 5
+    OPERATIONS = 6
+    ALERTS = 7
 
 
 class Database:
@@ -55,7 +60,7 @@ class Database:
         try:
             with self._engine.begin() as connection:
                 if lock:
-                    run(connection, "SELECT pg_advisory_xact_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
+                    take_lock(connection, lock)
                 yield connection
         except (
             OperationalError,
@@ -124,6 +129,10 @@ def _set_up_connection(connection: Any, _record: object) -> None:
 
 def run(connection: Connection, sql: str, **parameters: object) -> CursorResult[Any]:
     return connection.execute(text(sql), parameters)
+
+
+def take_lock(connection: Connection, lock: Lock) -> None:
+    run(connection, "SELECT pg_advisory_xact_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
 
 
 def copy_in(connection: Connection, table: str, frame: pl.DataFrame) -> None:

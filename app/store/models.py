@@ -20,11 +20,13 @@ class Models:
     def __init__(self, database: Database, cache: Cache) -> None:
         self._database, self._client, self._key = database, cache.client, f"{cache.prefix}model"
 
-    def add(self, data: bytes, summary: dict[str, Any], held_back: str | None) -> int:
+    def add(self, data: bytes, norms: str, summary: dict[str, Any], held_back: str | None) -> int:
         """Store a version and, unless there is a reason to hold it back, make it current with the same commit."""
         with self._database.transaction() as connection:
-            sql = "INSERT INTO models (summary, data, held_back) VALUES (:summary, :data, :reason) RETURNING version"
-            version: int = run(connection, sql, summary=json.dumps(summary), data=data, reason=held_back).scalar_one()
+            sql = """INSERT INTO models (summary, data, norms, held_back)
+                     VALUES (:summary, :data, :norms, :reason) RETURNING version"""
+            added = run(connection, sql, summary=json.dumps(summary), data=data, norms=norms, reason=held_back)
+            version: int = added.scalar_one()
             if held_back is None:
                 run(connection, _PROMOTE, version=version)
         if held_back is None:
@@ -56,6 +58,9 @@ class Models:
 
     def describe_latest(self, limit: int) -> list[dict[str, Any]]:
         return self._database.rows(f"{_DESCRIBE} ORDER BY m.version DESC LIMIT :limit", limit=limit)
+
+    def norms(self, version: int) -> str:
+        return str(self._database.value("SELECT norms FROM models WHERE version = :version", version=version))
 
     def data(self, version: int) -> bytes:
         with suppress(Unavailable), reaching_redis():

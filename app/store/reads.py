@@ -80,10 +80,12 @@ class Reads:
         self._all_new_batches = self._all_new_batches + 1 if changed["reads"].sum() == len(reads) else -2
         return changed
 
-    def count(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame, duplicates: int) -> None:
+    def count(
+        self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame, duplicates: int, live: bool
+    ) -> None:
         """All batches share these rows, so they are written last, and in one order."""
         if len(changed):
-            self._count_traffic(connection, reads, changed)
+            self._count_traffic(connection, reads, changed, live)
         sql = "UPDATE tally SET reads = reads + :new, duplicates = duplicates + :duplicates"
         run(connection, sql, new=changed["reads"].sum(), duplicates=duplicates)
 
@@ -106,13 +108,6 @@ class Reads:
             found = frame_of(connection, READ_COLUMNS, rest, owners=wanted)
         return self.named(found)
 
-    def between(self, owners: list[str], first: int, last: int) -> pl.DataFrame:
-        rest = """FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[]))
-                  AND time BETWEEN at_micros(:first) AND at_micros(:last)"""
-        with self._database.transaction() as connection:
-            found = frame_of(connection, READ_COLUMNS, rest, owners=owners, first=first, last=last)
-        return self.named(found).sort("time", "kind", "point_id")
-
     def named(self, reads: pl.DataFrame) -> pl.DataFrame:
         return reads.with_columns(self._points.codes(reads["point_id"]))
 
@@ -129,7 +124,7 @@ class Reads:
         rows = np.frombuffer(packed or b"", ">i8").astype(np.int64).reshape(-1, 4)
         return list(rows[rows[:, 0].argsort()].T)
 
-    def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame) -> None:
+    def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame, live: bool) -> None:
         minutes = (
             reads.group_by(minute=pl.col("time") // MINUTE)
             .agg(
@@ -142,10 +137,12 @@ class Reads:
         )
         run(
             connection,
-            """INSERT INTO traffic AS old SELECT * FROM unnest(:minute, :reads, CAST(:points AS bigint[]), :latest)
-               ON CONFLICT (minute) DO UPDATE SET reads = old.reads + excluded.reads,
+            """INSERT INTO traffic AS old
+               SELECT *, :live FROM unnest(:minute, :reads, CAST(:points AS bigint[]), :latest)
+               ON CONFLICT (minute) DO UPDATE SET reads = old.reads + excluded.reads, live = old.live OR :live,
                    points = old.points | excluded.points, latest = greatest(old.latest, excluded.latest)""",
             **minutes.to_dict(as_series=False),
+            live=live,
         )
 
     def _make_partition(self, day: int) -> None:

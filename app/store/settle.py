@@ -23,11 +23,11 @@ _CLAIM = """
     DELETE FROM unsettled WHERE id IN (
         SELECT id FROM (SELECT id, sum(owners) OVER (ORDER BY id) - owners AS before FROM unsettled) waiting
         WHERE id <= :newest AND before < :most
-    ) RETURNING id, spans"""
+    ) RETURNING id, spans, live"""
 
 # A span is the time in which an owner has new reads. OFFSET 0 holds the planner to one index look-up for each.
 _SET_UP = """
-    CREATE TEMPORARY TABLE IF NOT EXISTS spans (owner uuid, first bigint, last bigint, to_fetch boolean)
+    CREATE TEMPORARY TABLE IF NOT EXISTS spans (owner uuid, first bigint, last bigint, to_fetch boolean, live boolean)
         ON COMMIT DELETE ROWS;
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"""
 
@@ -42,8 +42,16 @@ _REMOVE_TOUCHED = f"""
                 OR micros(t.last_seen) >= s.first - :silence AND micros(t.started) <= s.last + :silence
         )) RETURNING owner, started, last_seen, trip_id
     ), joined AS (
-        INSERT INTO spans SELECT owner, micros(started), micros(last_seen), true FROM removed
+        INSERT INTO spans SELECT owner, micros(started), micros(last_seen), true, false FROM removed
     ) SELECT string_agg(trip_id, E'\\n') FROM removed"""
+
+# Imported reads raise no alert, but they may disprove one.
+_FOR_THE_RULES = """
+    INSERT INTO uninspected (size, owners, firsts, lasts)
+    SELECT count(*), array_agg(owner), array_agg(first), array_agg(last) FROM (
+        SELECT *, row_number() OVER (ORDER BY first) / 20000 AS part FROM spans s
+        WHERE live OR EXISTS (SELECT FROM alerts WHERE owner = s.owner AND state = 'active' AND source = 'live')
+    ) touched GROUP BY part ORDER BY part"""
 
 _WITHIN_SPANS = """
     FROM (
@@ -58,14 +66,15 @@ class Settler:
         self._database, self._points, self._reads, self._silence = database, points, reads, silence
         self._at_hand: deque[tuple[int, pl.DataFrame]] = deque(maxlen=BATCHES_AT_HAND)
 
-    def note(self, connection: Connection, reads: pl.DataFrame, all_new: bool) -> None:
+    def note(self, connection: Connection, reads: pl.DataFrame, all_new: bool, live: bool) -> None:
         """In a batch's transaction, put its owners down for settling. New reads are kept at hand, to save a query."""
         reads = reads.filter(FORMS_TRIPS)
         spans = reads.group_by("owner", "trip_id", "vehicle_id").agg(first=pl.min("time"), last=pl.max("time"))
         if len(spans):
             batch = run(
                 connection,
-                "INSERT INTO unsettled (owners, days, spans) VALUES (:owners, :days, :spans) RETURNING id",
+                "INSERT INTO unsettled (owners, days, live, spans) VALUES (:owners, :days, :live, :spans) RETURNING id",
+                live=live,
                 owners=len(spans),
                 days=reads["day"].unique().to_list(),
                 spans=spans.select(*SPAN_SCHEMA).write_csv(include_header=False, separator="\t", quote_style="never"),
@@ -81,19 +90,22 @@ class Settler:
 
     def _settle_some(self, newest: int) -> bool:
         with self._database.transaction(Lock.SETTLE) as connection:
-            batches = {row.id: row.spans for row in run(connection, _CLAIM, newest=newest, most=OWNERS_AT_ONCE)}
+            batches = {row.id: row for row in run(connection, _CLAIM, newest=newest, most=OWNERS_AT_ONCE)}
             if not batches:
                 return False
             held = {batch: reads for batch, reads in self._at_hand.copy() if batch in batches}
             spans = pl.concat(
-                read_lines(lines, SPAN_SCHEMA).with_columns(to_fetch=batch not in held)
-                for batch, lines in batches.items()
+                read_lines(row.spans, SPAN_SCHEMA).with_columns(to_fetch=batch not in held, live=row.live)
+                for batch, row in batches.items()
             )
             run(connection, _SET_UP)
             widest = (
-                spans.group_by("owner").agg(pl.min("first"), pl.max("last"), pl.col("to_fetch").any()).sort("owner")
+                spans.group_by("owner")
+                .agg(pl.min("first"), pl.max("last"), pl.col("to_fetch", "live").any())
+                .sort("owner")
             )
             copy_in(connection, "spans", widest)
+            run(connection, _FOR_THE_RULES)
             replaced = run(connection, _REMOVE_TOUCHED, silence=self._silence).scalar() or ""
             fetched = self._reads.named(frame_of(connection, _COLUMNS, _WITHIN_SPANS))
             others = [
@@ -110,7 +122,7 @@ class Settler:
             return "{" + items.cast(pl.List(pl.String)).list.join(",") + "}"
 
         return trips.select(
-            *("owner", "trip_id", "vehicle_id", "tag_id", "vehicle_class", "medium", "lane"),
+            *("owner", "trip_id", "vehicle_id", "tag_id", "vehicle_class", "medium", "lane", "mixed"),
             *map(as_time, ("started", "last_seen", "entered", "exited")),
             plate=plates(pl.col("vehicle_id")),
             entry=self._points.ids(trips["entry_id"]),

@@ -1,11 +1,13 @@
 """Questions to the trips table."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import polars as pl
+from sqlalchemy import Connection
 
 from app.store.database import Database, frame_of, read_lines
 from app.store.points import Points
@@ -14,7 +16,7 @@ from app.store.settle import FIRST_VEHICLE_OWNER, SPAN_SCHEMA
 from app.trips.identity import plate, plates
 from app.trips.trip import HOUR, TRIP_SCHEMA
 
-_COLUMNS: dict[str, tuple[str, Any]] = {
+TRIP_COLUMNS: dict[str, tuple[str, Any]] = {
     **{name: (name, pl.String) for name in ("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "tag_id")},
     **{name: (f"micros({name})", pl.Int64) for name in ("entered", "exited", "started", "last_seen")},
     "entry_id": ("entry", pl.Int32),
@@ -70,8 +72,12 @@ class Trips:
         }
         where = " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
         start, start_owner = wanted.after or (None, None)
-        found = self._frame(
-            {**_COLUMNS, "owner": READ_COLUMNS["owner"], "in_transit": (f"CAST({_IN_TRANSIT} AS text)", pl.Boolean)},
+        found = self.frame(
+            {
+                **TRIP_COLUMNS,
+                "owner": READ_COLUMNS["owner"],
+                "in_transit": (f"CAST({_IN_TRANSIT} AS text)", pl.Boolean),
+            },
             f"FROM (SELECT * FROM trips WHERE {where} ORDER BY started DESC, owner DESC LIMIT :limit) r",
             **vars(wanted),
             plate=plate(wanted.vehicle or ""),
@@ -95,17 +101,23 @@ class Trips:
         step = 6 * HOUR  # keeps each answer far below Postgres's limit of 1 GB
         parts = [{"first": at, "end": min(at + step, end)} for first, end in periods for at in range(first, end, step)]
         with ThreadPoolExecutor(2) as pool:
-            return pl.concat(pool.map(lambda part: self._frame(_COLUMNS, rest, **part), parts)).select(*TRIP_SCHEMA)
+            return pl.concat(pool.map(lambda part: self.frame(TRIP_COLUMNS, rest, **part), parts)).select(*TRIP_SCHEMA)
 
     def seen_between(self, first: int, last: int, limit: int) -> pl.DataFrame:
         """The latest trips that were on the road at some time between these."""
         rest = """FROM (SELECT * FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
                         ORDER BY last_seen DESC LIMIT :limit) r"""
-        return self._frame(_COLUMNS, rest, first=first, last=last, limit=limit).select(*TRIP_SCHEMA)
+        return self.frame(TRIP_COLUMNS, rest, first=first, last=last, limit=limit).select(*TRIP_SCHEMA)
+
+    def read_between(self, first: int, end: int) -> pl.DataFrame:
+        """The trips that have a gantry read or their exit in this time."""
+        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started < at_micros(:end) AND (
+                      SELECT bool_or(t >= :first AND t < :end) FROM unnest(times || micros(exited)) t)"""
+        return self.frame(TRIP_COLUMNS, rest, first=first, end=end).select(*TRIP_SCHEMA)
 
     def sample_in_transit(self, now: int, limit: int) -> pl.DataFrame:
         rest = f"FROM (SELECT * FROM trips WHERE {_IN_TRANSIT} ORDER BY random() LIMIT :limit) r"
-        return self._frame(_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)
+        return self.frame(TRIP_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)
 
     def of_vehicles(self, wanted: pl.DataFrame, limit: int) -> pl.DataFrame:
         """Each `vehicle`'s latest trips that began `before` its time."""
@@ -114,7 +126,7 @@ class Trips:
                           AND started < at_micros(before) ORDER BY started DESC LIMIT :limit
                   ) r"""
         wanted = wanted.with_columns(its_plate=plates(pl.col("vehicle"))).unique().sort("its_plate")
-        found = self._frame(_COLUMNS, rest, wanted=wanted.write_json(), limit=limit)
+        found = self.frame(TRIP_COLUMNS, rest, wanted=wanted.write_json(), limit=limit)
         return found.select(*TRIP_SCHEMA).unique(["trip_id", "started"])
 
     def any_unsettled(self, wanted: pl.DataFrame) -> bool:
@@ -143,7 +155,9 @@ class Trips:
         spans = read_lines(lines or "", SPAN_SCHEMA).filter(plates(pl.col("vehicle_id")) == wanted)
         return spans.select("trip_id", "vehicle_id", time="last")
 
-    def _frame(self, columns: dict[str, tuple[str, Any]], rest: str, **parameters: Any) -> pl.DataFrame:
+    def frame(
+        self, columns: dict[str, tuple[str, Any]], rest: str, within: Connection | None = None, /, **parameters: Any
+    ) -> pl.DataFrame:
         def items(array: str, dtype: Any) -> pl.Series:
             return (
                 trips[array]
@@ -152,7 +166,7 @@ class Trips:
                 .str.json_decode(pl.List(dtype))
             )
 
-        with self._database.transaction() as connection:
+        with nullcontext(within) if within else self._database.transaction() as connection:
             trips = frame_of(connection, columns, rest, **parameters)
         codes = self._points.codes
         return trips.with_columns(

@@ -7,6 +7,10 @@ from app.trips.identity import BY_TRIP, BY_VEHICLE, EVIDENCE, derived_id
 from app.trips.trip import TRIP_SCHEMA, begins_trip
 
 _kind, _time, _point, _owner = pl.col("kind"), pl.col("time"), pl.col("point_id"), pl.col("owner")
+_LABELS = {
+    f"{name}_hash": pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash())
+    for name in ("vehicle_id", "tag_id", "vehicle_class")
+}
 _IDENTITY = ("owner", "time", "kind", "point_id")
 
 # A camera read is evidence about a trip, not part of its gantry sequence; a read of nobody belongs to no trip.
@@ -23,12 +27,13 @@ def distinct(reads: pl.DataFrame) -> pl.DataFrame:
 
 
 def assemble(reads: pl.DataFrame, silence: int) -> pl.DataFrame:
-    """The trips of distinct reads with owners: TRIP_SCHEMA, `owner` and `tag_id`."""
+    """The trips of distinct reads with owners: TRIP_SCHEMA, `owner`, `tag_id` and whether labels are `mixed`."""
     cut = _owner.str.starts_with(BY_VEHICLE) & begins_trip(_kind, _kind.shift(), _time.diff(), silence)
     return (
         reads.lazy()
         .filter(FORMS_TRIPS)
         .sort(_IDENTITY)
+        .with_columns(**_LABELS)
         .group_by((_owner.ne_missing(_owner.shift()) | cut).cum_sum().set_sorted().alias("trip"), maintain_order=True)
         .agg(
             _owner.first(),
@@ -42,8 +47,9 @@ def assemble(reads: pl.DataFrame, silence: int) -> pl.DataFrame:
             last_seen=_time.last(),
             gantries=_point.filter(_kind == GANTRY),
             times=_time.filter(_kind == GANTRY),
+            mixed=pl.any_horizontal(pl.min(name) != pl.max(name) for name in _LABELS).fill_null(False),
         )
         .with_columns(pl.col("trip_id").fill_null(derived_id(_owner, pl.col("started").cast(pl.String))))
-        .select(*TRIP_SCHEMA, "owner", "tag_id")
+        .select(*TRIP_SCHEMA, "owner", "tag_id", "mixed")
         .collect()
     )

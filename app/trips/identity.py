@@ -15,7 +15,7 @@ BY_TRIP, BY_VEHICLE, BY_RECORD, BY_PLACE = "0123"
 EVIDENCE = ("vehicle_id", "vehicle_class", "medium", "lane", "record_id", "tag_id", "extra")
 
 _DERIVED_ID = re.compile(rf"~({BY_VEHICLE}[0-9a-f]{{31}})-([0-9]{{1,16}})")
-_COLOURED = re.compile("^([A-Z]{0,2}[\u4e00-\u9fff][A-Z0-9\u4e00-\u9fff]{5,8})_[0-9]{1,2}$")
+COLOURED = re.compile("^([A-Z]{0,2}[\u4e00-\u9fff][A-Z0-9\u4e00-\u9fff]{5,8})_[0-9]{1,2}$")
 
 
 def owner(sort: str, name: str) -> str:
@@ -53,8 +53,8 @@ def plate(vehicle_id: str) -> str:
     >>> plate("lorry_7")
     'lorry_7'
     """
-    return coloured[1] if (coloured := _COLOURED.match(vehicle_id)) else vehicle_id
+    return coloured[1] if (coloured := COLOURED.match(vehicle_id)) else vehicle_id
 
 
 def plates(vehicle_ids: pl.Expr) -> pl.Expr:
-    return vehicle_ids.str.replace(_COLOURED.pattern, "${1}")
+    return vehicle_ids.str.replace(COLOURED.pattern, "${1}")

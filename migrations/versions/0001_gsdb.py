@@ -44,17 +44,27 @@ def upgrade() -> None:
             minute integer PRIMARY KEY,
             reads bigint NOT NULL,
             points bigint NOT NULL,
-            latest bigint NOT NULL
+            latest bigint NOT NULL,
+            live boolean NOT NULL
         ) WITH (fillfactor = 70);
 
-        CREATE TABLE tally (reads bigint NOT NULL, duplicates bigint NOT NULL);
-        INSERT INTO tally VALUES (0, 0);
+        CREATE TABLE tally (
+            reads bigint NOT NULL,
+            duplicates bigint NOT NULL,
+            live_records bigint NOT NULL,
+            live_rejects bigint NOT NULL,
+            heard timestamptz,  -- from Kafka or over HTTP
+            behind_until timestamptz NOT NULL
+        );
+        INSERT INTO tally VALUES (0, 0, 0, 0, NULL, 'epoch');
 
         -- A row for each batch whose reads have not reached `trips` yet.
         CREATE TABLE unsettled (
             id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
             owners integer NOT NULL,
             days integer[] NOT NULL,
+            live boolean NOT NULL,
+            stored timestamptz NOT NULL DEFAULT now(),
             spans text COLLATE "C" NOT NULL
         );
         ALTER TABLE unsettled ALTER spans SET STORAGE EXTERNAL;
@@ -75,6 +85,7 @@ def upgrade() -> None:
             vehicle_class text COLLATE "C",
             medium text COLLATE "C",
             lane text COLLATE "C",
+            mixed boolean NOT NULL,  -- its reads disagree on the plate, tag or class
             gantries integer[] NOT NULL,
             times bigint[] NOT NULL,
             PRIMARY KEY (owner, started)
@@ -119,6 +130,7 @@ def upgrade() -> None:
             built timestamptz NOT NULL DEFAULT now(),
             summary jsonb NOT NULL,
             held_back text,
+            norms text NOT NULL,
             data bytea NOT NULL
         );
         ALTER TABLE models ALTER data SET STORAGE EXTERNAL;

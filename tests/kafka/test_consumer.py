@@ -40,7 +40,7 @@ class Steps:
     def __init__(self) -> None:
         self.postgres, self.redis = Step(), Step()
 
-    def store(self, batch, feed) -> Receipt:
+    def store(self, batch, feed, behind) -> Receipt:
         self.postgres.run(batch.reads)
         return Receipt(stored=len(batch.reads), reads=batch.reads)
 

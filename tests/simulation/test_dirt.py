@@ -24,7 +24,7 @@ def about_a_fifth_of(frame: pl.DataFrame) -> Any:
 
 
 def test_dirt_changes_the_reads_and_never_the_truth(province: Province, week: list[Day]) -> None:
-    day = day_with(province, missed=0.2, missing_exit=0.2)
+    day = day_with(province, missed=0.2, missing_exit=0.2, lossy_stations=1)
     assert day.trips.equals(week[0].trips)
     assert day.passages.equals(week[0].passages)
     for kind in (GANTRY, EXIT):

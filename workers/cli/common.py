@@ -1,17 +1,20 @@
 """Options and set-up that commands share."""
 
+import getpass
 import logging
 import signal
 import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
 from app.errors import BadInput
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from app.feed.mapping import Mapping
     from app.service.runtime import Runtime
     from app.settings import Settings
@@ -23,6 +26,9 @@ DateOrder = Annotated[Literal["day-first", "month-first"] | None, typer.Option(h
 Encoding = Annotated[str | None, typer.Option(help="Such as gbk or big5, where it is not recognised.")]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.")]
 Days = Annotated[int | None, typer.Option(min=1, help="How many of the last days of the data to use; 28 unless set.")]
+Note = Annotated[str | None, typer.Option(help="Why.")]
+By = Annotated[str | None, typer.Option(help="Who; else your user name.")]
+M = TypeVar("M", bound="BaseModel")
 
 
 def get_settings() -> "Settings":
@@ -43,6 +49,23 @@ def adjusted(mapping: "Mapping", **options: str | None) -> "Mapping":
         return mapping.model_validate(dict(mapping) | {name: value for name, value in options.items() if value})
     except ValueError:
         raise BadInput(f"--encoding: {options['encoding']!r} is not an encoding; try utf-8, gbk or big5") from None
+
+
+def checked(model: type[M], /, **fields: Any) -> M:
+    from pydantic import ValidationError
+
+    try:
+        return model(**fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise BadInput(f"{first['loc'][0]}: {first['msg']}") from None
+
+
+def user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "command line"
 
 
 def start_logging() -> None:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from app.errors import GantrycastError
-from workers.cli import data, keys, models, predict, processes, simulation, trips
+from workers.cli import alerts, data, keys, models, orders, predict, processes, simulation, trips
 from workers.cli.output import say
 
 COLLECT_AFTER = (100_000, 20, 20)  # we make objects by the million, and hardly any cycles
@@ -26,6 +26,10 @@ for group in (
 ):
     cli.add_typer(group)
 for name, group in {
+    "alerts": alerts.alerts,
+    "watch": orders.vehicle_list("watch", "The watch list: each trip of these vehicles raises an alert."),
+    "exempt": orders.vehicle_list("exempt", "The exempt list: patrol and maintenance vehicles, which raise none."),
+    "closures": orders.closures,
     "trips": trips.trips,
     "models": models.models,
     "network": data.network,

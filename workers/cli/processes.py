@@ -36,7 +36,7 @@ def consume(
     """Store reads from Kafka, as a member of a consumer group."""
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small, and the pipeline has its own threads
     sys.setswitchinterval(0.001)  # those give up the interpreter at every step, and must get it back soon
-    from app.service.background import settling
+    from app.service.alerts.watch import watching
     from app.service.ingest import Ingest
     from app.service.times import to_datetime, to_micros
     from workers import consumer
@@ -44,15 +44,17 @@ def consume(
     start_logging()
     settings = get_settings()
     since = to_datetime(to_micros(start, settings.timezone)) if start else None
-    with opened() as runtime, settling(runtime):
+    with opened() as runtime, watching(runtime) as watch:
+        watch.prepare()
         consumer.consume(settings, Ingest(runtime), topic or settings.kafka_topics, stop_on_signal(), since)
 
 
 @commands.command()
 def nightly() -> None:
     """Rebuild on schedule, and run the jobs that the API queues."""
+    from app.service.alerts.watch import attending
     from workers.nightly import run_nightly
 
     start_logging()
-    with opened() as runtime:
+    with opened() as runtime, attending(runtime):
         run_nightly(runtime, stop_on_signal())

@@ -28,6 +28,8 @@ def simulate(
     days: Annotated[int, typer.Option(min=1, max=366)] = 7,
     trips_per_day: int = 20_000,
     stations: int = 600,
+    anomalies: Annotated[int, typer.Option(min=0, help="Abnormal trips of each kind, on the last day.")] = 0,
+    faults: Annotated[int, typer.Option(min=0, help="Faulty gantries of each kind, on the last day.")] = 0,
     seed: Annotated[int, typer.Option(min=0)] = 1,
     json: Json = False,
 ) -> None:
@@ -43,6 +45,8 @@ def simulate(
     simulator = Simulator(province, seed, trips_per_day)
     dates = [first_day.date() + timedelta(number) for number in range(days)]
     traffic = (simulator.day(day, calendar.is_rest_day(day)) for day in dates)
+    if anomalies or faults:
+        traffic = (simulator.planted(day, anomalies, faults) if day.date == dates[-1] else day for day in traffic)
     with progress("Simulating"):
         if out:
             reads = write_folder(out, province, traffic, form, full)

@@ -2,6 +2,6 @@
 
 from app.store.kafka.member import GroupMember, Offsets
 from app.store.kafka.messages import Messages
-from app.store.kafka.topics import peek, produce
+from app.store.kafka.topics import Sender, peek, produce
 
-__all__ = ["GroupMember", "Messages", "Offsets", "peek", "produce"]
+__all__ = ["GroupMember", "Messages", "Offsets", "Sender", "peek", "produce"]

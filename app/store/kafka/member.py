@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
@@ -24,6 +25,7 @@ REBALANCE_POLL_MS = 1000
 REBALANCE_LIMIT_SECONDS = 60
 COMMIT_TIMEOUT_MS = 3000
 RETRY_SECONDS = 1
+CAUGHT_UP = 1000  # records that the brokers have and we have not
 
 
 class _Rebalance(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -51,6 +53,7 @@ class GroupMember:
         self._stop = stop
         self._start = start
         self._uncommitted: Offsets = {}
+        self._next: dict[TopicPartition, int] = {}
         self._consumer, self._rebalance = self._subscribe()
 
     def close(self) -> None:
@@ -70,6 +73,9 @@ class GroupMember:
         by_topic = {partition.topic: Messages(partition.topic) for partition in polled}
         for partition, records in polled.items():
             by_topic[partition.topic].add(records)
+            self._next[partition] = records[-1].offset + 1
+        for messages in by_topic.values():
+            messages.behind = sum(map(len, polled.values())) >= limit or self._lag() > CAUGHT_UP
         return list(by_topic.values())
 
     def commit(self, offsets: Offsets) -> None:
@@ -88,6 +94,12 @@ class GroupMember:
             log.warning("Offsets were not committed, so some stored records may come again: %s", error)
         else:
             self._uncommitted = {}
+
+    def _lag(self) -> int:
+        with suppress(errors.IllegalStateError):  # a rebalance may take a partition at any moment
+            owned = self._consumer.assignment() & self._next.keys()
+            return sum((self._consumer.highwater(partition) or 0) - self._next[partition] for partition in owned)
+        return 0
 
     def _subscribe(self) -> tuple[KafkaConsumer, _Rebalance]:
         consumer, rebalance = open_consumer(self._settings, self._settings.kafka_group), _Rebalance()

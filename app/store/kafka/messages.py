@@ -12,6 +12,7 @@ class Messages:
     values: list[bytes] = field(default_factory=list)
     partitions: list[int] = field(default_factory=list)
     offsets: list[int] = field(default_factory=list)
+    behind: bool = False  # whether they are part of a backlog
 
     def __len__(self) -> int:
         return len(self.values)
@@ -26,3 +27,4 @@ class Messages:
         self.values += other.values
         self.partitions += other.partitions
         self.offsets += other.offsets
+        self.behind |= other.behind

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from datetime import datetime
 
-from kafka import KafkaConsumer, TopicPartition, errors
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition, errors
 
 from app.errors import NotFound
 from app.settings import Settings
@@ -47,25 +47,41 @@ def _partitions(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
     return [TopicPartition(topic, number) for number in sorted(consumer.partitions_for_topic(topic))]
 
 
+class Sender:
+    """Connects when first used, and again after a failure, which drops what was unsent."""
+
+    def __init__(self, settings: Settings, patience_seconds: float | None = None) -> None:
+        self._settings, self._patience = settings, patience_seconds
+        self._producer: KafkaProducer | None = None
+
+    def send(self, records: Iterable[tuple[str, bytes, bytes]]) -> int:
+        """Send (topic, key, value) records and return how many, once the brokers have acknowledged every one."""
+        failures: list[errors.KafkaError] = []
+        count = 0
+        self._producer = producer = self._producer or open_producer(self._settings)
+        try:
+            for count, (topic, key, value) in enumerate(records, start=1):
+                producer.send(topic, key=key, value=value).add_errback(failures.append)
+                if count % UNSENT_LIMIT == 0:
+                    producer.flush(self._patience)
+                if failures:
+                    break
+            else:
+                producer.flush(self._patience)
+        except errors.KafkaError as error:
+            failures.append(error)
+        if failures:
+            self.close()
+            raise explain(failures[0]) from failures[0]
+        return count
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(errors.KafkaTimeoutError):
+                producer.close(CLOSE_TIMEOUT_MS / 1000)
+
+
 def produce(settings: Settings, records: Iterable[tuple[str, bytes, bytes]]) -> int:
-    """Send (topic, key, value) records and return how many, once the brokers have acknowledged every one."""
-    failures: list[errors.KafkaError] = []
-    count = 0
-    producer = open_producer(settings)
-    try:
-        for count, (topic, key, value) in enumerate(records, start=1):
-            producer.send(topic, key=key, value=value).add_errback(failures.append)
-            if count % UNSENT_LIMIT == 0:
-                producer.flush()
-            if failures:
-                break
-        else:
-            producer.flush()
-    except errors.KafkaError as error:
-        failures.append(error)
-    finally:
-        with suppress(errors.KafkaTimeoutError):
-            producer.close(CLOSE_TIMEOUT_MS / 1000)
-    if failures:
-        raise explain(failures[0]) from failures[0]
-    return count
+    with closing(Sender(settings)) as sender:
+        return sender.send(records)

@@ -1,0 +1,1 @@
+"""Abnormal trips and faulty gantries."""

@@ -1,0 +1,1 @@
+"""Whether each gantry is working."""

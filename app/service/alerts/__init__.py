@@ -1,0 +1,1 @@
+"""Raising, delivering and handling alerts."""

@@ -1,0 +1,63 @@
+"""The watch on gantries, which goes through the minutes of event time in order."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from app.alerts.alert import Alert, Change
+from app.alerts.health.evidence import gather
+from app.alerts.health.monitor import Monitor
+from app.alerts.scene import Scene
+from app.service.alerts.inspector import STALE_AFTER
+from app.service.alerts.judging import Judge
+from app.service.runtime import Runtime
+from app.trips.trip import FOREVER, HOUR, MINUTE
+
+SETTLED_AFTER = MINUTE  # a minute is judged once the feed is this far past it
+MOST_MINUTES, MOST_READS = 360, 400_000  # at a time
+
+
+def watch_gantries(runtime: Runtime, judge: Judge, now: int) -> None:
+    """Judge the minutes that live reads have filled since the last call, by any process."""
+    end = (now - SETTLED_AFTER) // MINUTE
+    while runtime.vitals.peek("gantries").get("minute", 0) < end:
+        runtime.settler.settle()
+        with runtime.vitals.moving("gantries") as (connection, mark):
+            baseline = judge.knowledge().baseline
+            minutes = next(stretches(runtime, mark.get("minute", 0), end, only_live=True), None)
+            if minutes is None or baseline.roads is None:
+                mark["minute"] = max(mark.get("minute", 0), minutes.stop if minutes else 0)
+                if minutes is None:
+                    return
+                continue
+            known = {one.id: one for one in runtime.alerts.lasting("gantry", FOREVER)}
+            monitor = Monitor(baseline, judge.tuning, mark.get("sums", {}), list(known.values()))
+            changes: list[tuple[Change | None, Alert]] = []
+            for alert in advance(runtime, judge, monitor, minutes):
+                stale = known[alert.id].stale if alert.id in known else now - alert.time > STALE_AFTER
+                change: Change = "cleared" if alert.ended else "updated" if alert.id in known else "raised"
+                known[alert.id] = replace(alert, stale=stale)
+                changes.append((change, known[alert.id]))
+            if sinces := [alert.since for change, alert in changes if change != "cleared"]:
+                runtime.queue.add_alerted(connection, min(sinces) - HOUR, FOREVER)
+            mark.update(minute=minutes.stop, sums=monitor.carried())
+            runtime.alerts.save(connection, changes)
+
+
+def stretches(runtime: Runtime, first: int, end: int, only_live: bool) -> Iterator[range]:
+    """The minutes that have reads, in parts of bounded size."""
+    minutes, reads = range(0), 0
+    for minute, count in runtime.vitals.busy_minutes(first, end, only_live):
+        if minutes and (minute - minutes.start >= MOST_MINUTES or reads >= MOST_READS):
+            yield minutes
+            minutes, reads = range(0), 0
+        minutes, reads = range(minutes.start if minutes else minute, minute + 1), reads + count
+    if minutes:
+        yield minutes
+
+
+def advance(runtime: Runtime, judge: Judge, monitor: Monitor, minutes: range) -> Iterator[Alert]:
+    first, end = minutes.start * MINUTE, minutes.stop * MINUTE
+    scene = Scene(runtime.trips.read_between(first, end), monitor.baseline)
+    evidence = gather(scene, runtime.vitals.late(minutes), minutes, judge.tuning)
+    return monitor.advance(evidence, minutes, judge.closures(first))

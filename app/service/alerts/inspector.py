@@ -1,0 +1,120 @@
+"""Runs the rules on the trips that live reads have touched, one round at a time across all processes.
+
+So a round sees every read that any consumer has committed, and two consumers cannot each miss the other's half of an
+incident.
+"""
+
+import time
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+from msgspec.structs import replace
+
+from app.alerts.alert import Alert, Change
+from app.alerts.rules.leaving import awaited_exits
+from app.alerts.scene import Scene
+from app.prediction.answer import Options
+from app.prediction.predictor import Predictor
+from app.prediction.traffic import LONG, Traffic
+from app.service.alerts.judging import Judge, Verdicts, by_row
+from app.service.runtime import Runtime
+from app.store.database import Lock, Transaction
+from app.trips.past import past_from_trips
+from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA
+
+STALE_AFTER = 10 * MINUTE
+EXIT_ROUNDS = 10 * MINUTE  # trips that wait for an exit are looked at again in steps of this
+TRAFFIC_TRIPS, TRAFFIC_SECONDS = 3000, 20
+
+
+class Inspector:
+    def __init__(self, runtime: Runtime, judge: Judge) -> None:
+        self._runtime, self._judge = runtime, judge
+        self._traffic: tuple[Predictor, float, Traffic] | None = None
+
+    def inspect(self, now: int, newest: int, regardless: bool) -> bool:
+        """Take some of the queue, up to that entry. Says whether more may be left."""
+        runtime = self._runtime
+        with runtime.database.transaction(Lock.INSPECT) as connection:
+            if (reached := runtime.queue.claim(connection, now, newest, regardless)) is None:
+                return False
+            verdicts = self._judge.verdicts(connection, now, runtime.vitals.peek("gantries").get("sums", {}), [])
+            scene, found = verdicts.scene, self._judge.alerts(verdicts)
+            stored = by_row(runtime, scene.trips)
+            self._look_again(connection, verdicts, stored)
+            self._meet(scene, found)
+            rows = [row for row in sorted({*found, *stored}) if scene.trips["asked"][row]]
+            changes = [change for row in rows for change in _changes(stored.get(row, []), found.get(row), now)]
+            runtime.alerts.save(connection, sorted(changes, key=lambda change: (change[1].time, change[1].id)))
+        return reached < newest
+
+    def _look_again(self, connection: Transaction, verdicts: Verdicts, stored: dict[int, list[Alert]]) -> None:
+        """At findings that are not due yet, at trips that owe an exit, and at a twin whose own alert may change."""
+        scene, queue, trips = verdicts.scene, self._runtime.queue, verdicts.scene.trips
+        waiting = {(one.due, row) for row, found in verdicts.findings.items() for one in found if one.due > scene.now}
+        for due, pairs in groupby(sorted(waiting), lambda pair: pair[0]):
+            queue.add(connection, trips[[row for _, row in pairs]].filter("asked"), due)
+
+        rows, dues = awaited_exits(scene, self._judge.tuning)
+        owing = trips.select("owner", "started", "last_seen", "asked")[scene.driven.trip[rows]]
+        owing = owing.with_columns(due=(dues // EXIT_ROUNDS + 1) * EXIT_ROUNDS).filter(dues > scene.now, asked=True)
+        for (due,), some in owing.group_by("due") if "missing_exit" not in self._judge.tuning.off else ():
+            queue.add(connection, some, due, unless_exited=True)
+
+        twinned = {
+            row for row, found in verdicts.findings.items() if any("other_trip_id" in one.facts for one in found)
+        }
+        accused = {row for row, alerts in stored.items() if _twin_trips(alerts) & set(trips.filter("asked")["trip_id"])}
+        if twins := sorted(twinned | accused):
+            queue.add(connection, trips[twins].filter(~pl.col("asked")))
+
+    def _meet(self, scene: Scene, found: dict[int, Alert]) -> None:
+        """Add the likely exits of the vehicles that are still on the road."""
+        runtime, predictor = self._runtime, self._judge.knowledge().predictor
+        if not found or predictor is None:
+            return
+        trips = scene.trips.with_row_index("row")[list(found)].filter(
+            predictor.answerable(), pl.col("last_seen") >= scene.now - runtime.settings.silence_us
+        )
+        if len(trips):
+            rows, trips = trips["row"], trips.select(*TRIP_SCHEMA)
+            past = past_from_trips(runtime.habits.trips_before(trips), trips)
+            traffic = self._recent_traffic(predictor, scene.now)
+            answers = predictor.predict(predictor.queries_in(trips), Options(top=3), past, traffic, scene.now)
+            for row, answer in zip(rows, answers, strict=True):
+                found[row].meet = answer["exits"]
+
+    def _recent_traffic(self, predictor: Predictor, now: int) -> Traffic:
+        if not self._traffic or self._traffic[0] is not predictor or self._traffic[1] < time.monotonic():
+            recent = self._runtime.trips.seen_between(now - LONG * SECOND, now, TRAFFIC_TRIPS)
+            self._traffic = predictor, time.monotonic() + TRAFFIC_SECONDS, predictor.forecaster.traffic(recent)
+        return self._traffic[2]
+
+
+def _twin_trips(alerts: list[Alert]) -> set[str | None]:
+    return {
+        one.get("other_trip_id") for alert in alerts if alert.state == "active" for one in alert.evidence["findings"]
+    }
+
+
+def _changes(stored: list[Alert], found: Alert | None, now: int) -> list[tuple[Change | None, Alert]]:
+    """Newer reads and ETAs alone are written, but are no news for the feed."""
+    stored = sorted(stored, key=lambda alert: alert.state != "active")
+    was, others = (stored[0], stored[1:]) if stored and found else (None, stored)
+    changes: list[tuple[Change | None, Alert]] = [
+        ("withdrawn", replace(alert, state="withdrawn", ended=now, meet=[]))
+        for alert in others
+        if alert.state == "active"
+    ]
+    if found and was and was.state == "active" and was.source == "live":
+        found = replace(found, id=was.id, stale=was.stale)
+        if _gist(found) != _gist(was) or (found.evidence, found.meet) != (was.evidence, was.meet):
+            changes.append(("updated" if _gist(found) != _gist(was) else None, found))
+    elif found:
+        changes.append(("raised", replace(found, id=was.id if was else found.id, stale=now - found.time > STALE_AFTER)))
+    return changes
+
+
+def _gist(alert: Alert) -> tuple[Any, ...]:
+    return alert.reason, alert.severity, alert.trip_id, [one["kind"] for one in alert.evidence["findings"]]

@@ -1,0 +1,115 @@
+"""The trips that wait for the rules. A batch's commit puts them here; the commit of their alerts takes them off."""
+
+from typing import NamedTuple
+
+import polars as pl
+from sqlalchemy import Connection
+
+from app.feed.read import CAMERA
+from app.store.database import Database, run
+from app.trips.identity import COLOURED, plates
+from app.trips.trip import HOUR
+
+OWNERS_AT_ONCE = 40_000
+LONGEST_DEFERRAL = "5 minutes"  # for a backlog; by then its partitions have all passed those trips
+
+# While a backlog is worked off, partitions are hours apart in event time and trips are full of passing gaps.
+_READY = f"""due <= :now AND (
+    :regardless OR queued < now() - interval '{LONGEST_DEFERRAL}' OR (SELECT behind_until < now() FROM tally))"""
+
+_SET_UP = """
+    CREATE TEMPORARY TABLE IF NOT EXISTS asked (owner uuid, first bigint, last bigint, unless_exited bool, sighted bool)
+        ON COMMIT DELETE ROWS;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"""
+
+# The trip that a camera's vehicle was on, if that gantry did not read its tag.
+_SIGHTED = f"""
+    SELECT t.owner, micros(t.started), micros(t.started), false, true FROM seen, LATERAL (
+        SELECT * FROM trips WHERE plate = seen.plate AND started <= at_micros(seen.time) ORDER BY started DESC LIMIT 1
+    ) t WHERE coalesce(micros(t.exited), micros(t.last_seen) + {6 * HOUR}) >= seen.time AND point <> ALL(t.gantries)"""
+
+_CLAIM = f"""
+    WITH claimed AS (
+        DELETE FROM uninspected WHERE id = ANY(ARRAY(
+            SELECT id FROM (
+                SELECT id, sum(size) OVER (ORDER BY id) - size AS before FROM uninspected
+                WHERE id <= :newest AND {_READY}
+            ) ready WHERE before < {OWNERS_AT_ONCE}
+        )) RETURNING *
+    ), seen AS (
+        SELECT field[1] AS plate, CAST(field[2] AS integer) AS point, CAST(field[3] AS bigint) AS time
+        FROM claimed, string_to_table(rtrim(sightings, E'\\n'), E'\\n') line, string_to_array(line, E'\\t') field
+    ), added AS (
+        INSERT INTO asked SELECT given.*, unless_exited, sighted FROM claimed, unnest(owners, firsts, lasts) given
+        UNION ALL {_SIGHTED}
+    ) SELECT max(id) FROM claimed"""
+
+_CHOOSE = f"""
+    INSERT INTO asked SELECT owner, micros(started), micros(started), false, false FROM trips
+        WHERE started >= at_micros(:first) AND started < at_micros(:end);
+    WITH seen AS (
+        SELECT regexp_replace(vehicle_id, :coloured, '\\1') AS plate, point, micros(time) AS time FROM reads
+        WHERE kind = {CAMERA} AND time >= at_micros(:first) AND time < at_micros(:end) + interval '6 hours'
+    ) INSERT INTO asked {_SIGHTED} AND t.started >= at_micros(:first) AND t.started < at_micros(:end)"""
+
+
+class Waiting(NamedTuple):
+    newest: int | None  # of the entries that are ready
+    unsettled: bool  # whether live reads have yet to reach their trips
+    neglected: bool  # whether either has been so for some seconds
+    behind: bool  # whether a backlog is being worked off
+
+
+class Queue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add_sightings(self, connection: Connection, reads: pl.DataFrame) -> None:
+        seen = reads.filter(pl.col("kind") == CAMERA).select(plates(pl.col("vehicle_id")), "point", "time").drop_nulls()
+        if len(seen):
+            lines = seen.write_csv(include_header=False, separator="\t", quote_style="never")
+            run(
+                connection,
+                "INSERT INTO uninspected (size, sightings) VALUES (:size, :lines)",
+                size=len(seen),
+                lines=lines,
+            )
+
+    def add(self, connection: Connection, trips: pl.DataFrame, due: int = 0, unless_exited: bool = False) -> None:
+        """`trips` has `owner`, `started` and `last_seen`."""
+        if len(trips):
+            arrays = {
+                name: f"{{{trips[name].cast(pl.String).str.join(',')[0]}}}"
+                for name in ("owner", "started", "last_seen")
+            }
+            sql = """INSERT INTO uninspected (due, unless_exited, sighted, size, owners, firsts, lasts)
+                     VALUES (:due, :unless_exited, true, :size, :owner, :started, :last_seen)"""
+            run(connection, sql, due=due, unless_exited=unless_exited, size=len(trips), **arrays)
+
+    def add_alerted(self, connection: Connection, since: int, until: int) -> None:
+        """Have the trips with a live alert of that time judged again."""
+        sql = """INSERT INTO uninspected (sighted, size, owners, firsts, lasts)
+                 SELECT true, count(*), array_agg(owner), array_agg(since), array_agg(since) FROM alerts
+                 WHERE subject = 'vehicle' AND state = 'active' AND source = 'live'
+                     AND time >= :since AND since <= :until
+                 HAVING count(*) > 0"""
+        run(connection, sql, since=since, until=until)
+
+    def waiting(self, now: int, regardless: bool) -> Waiting:
+        """`regardless` is of any backlog."""
+        sql = f"""SELECT newest, live > 0 AS unsettled, coalesce(least(queued, stored) < now() - interval '3 s', false)
+                      AS neglected, behind_until > now() AS behind
+                  FROM tally, (SELECT count(*) AS live, min(stored) AS stored FROM unsettled WHERE live) batches,
+                      (SELECT max(id) AS newest, min(queued) AS queued FROM uninspected WHERE {_READY}) ready"""
+        return Waiting(**self._database.rows(sql, now=now, regardless=regardless)[0])
+
+    def claim(self, connection: Connection, now: int, newest: int, regardless: bool) -> int | None:
+        """Move some entries to the connection's `asked` table. Returns the last of them, if any."""
+        run(connection, _SET_UP)
+        reached: int | None = run(connection, _CLAIM, now=now, newest=newest, regardless=regardless).scalar()
+        return reached
+
+    def choose(self, connection: Connection, first: int, end: int) -> None:
+        """Put the trips that began in this time in `asked`, whether or not they wait."""
+        run(connection, _SET_UP)
+        run(connection, _CHOOSE, first=first, end=end, coloured=COLOURED.pattern)

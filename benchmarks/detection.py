@@ -1,0 +1,92 @@
+"""What the alert rules find: in real records as they are, and of anomalies planted in real and simulated ones."""
+
+from collections import Counter
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from app.feed.mapping import Mapping
+from app.feed.read import KINDS
+from app.prediction.calendar import Calendar
+from app.service.files import read_files
+from app.simulation.files import write_folder
+from app.simulation.planting import plant
+from app.simulation.province import build_province
+from app.simulation.simulator import Simulator
+from benchmarks.common import Figures, command, running_servers
+
+# Either kind of a pair tells an auditor the same.
+ALIKE = {"two_places": "overlapping_trips", "overlapping_trips": "two_places", "u_turn": "loop", "loop": "u_turn"}
+Alert = dict[str, Any]
+
+
+def run(history: Path, next_day: Path) -> Figures:
+    """Real records: the next day as it is, then with 200 trips of each kind planted, then with faulty gantries."""
+    figures: Figures = {}
+    for name, trips, faults in (("as it is", 0, 0), ("planted", 200, 0), ("faults", 0, 1)):
+        with running_servers() as (runtime, home):
+            earlier, reads = (read_files(runtime, [path], Mapping()).reads for path in (history, next_day))
+            reads, labels = plant(reads.with_columns(arrival="time"), 11, trips, faults, earlier=earlier)
+            command(home, "import", history)
+            alerts = replayed(home, reads)
+        figures |= {f"{name}: {label}": value for label, value in score(alerts, labels, reads).items()}
+    return figures
+
+
+def simulated(seed: int = 11, days: int = 14, trips_a_day: int = 60_000, stations: int = 600) -> Figures:
+    """After the day that is planted in comes the next morning, in which missing exits fall due."""
+    province, calendar, first = build_province(seed, stations), Calendar("Asia/Shanghai"), date(2024, 5, 15)
+    simulator, dates = Simulator(province, seed, trips_a_day), [first + timedelta(n) for n in range(days + 2)]
+    *history, day, after = (simulator.day(one, calendar.is_rest_day(one)) for one in dates)
+    earlier = pl.concat(one.reads for one in history)
+    day = simulator.planted(day, 200, 10, earlier)
+    assert day.planted is not None
+    reads = pl.concat([earlier, day.reads, after.reads]).sort("arrival")
+    is_history = pl.col("arrival") < datetime.combine(day.date, datetime.min.time(), calendar.zone).astimezone(
+        day.reads["time"][0].tzinfo
+    )
+    with running_servers() as (_, home):
+        write_folder(home / "province", province, [])
+        command(home, "network", "import", home / "province" / "network")
+        command(home, "import", _written(home, reads.filter(is_history)))
+        live = reads.filter(~is_history, pl.col("arrival") < after.trips["entry_time"].max())
+        return score(replayed(home, live), day.planted, live)
+
+
+def replayed(home: Path, reads: pl.DataFrame) -> list[Alert]:
+    command(home, "rebuild")
+    command(home, "replay", _written(home, reads))
+    return command(home, "alerts", "list", "--all")[1] + command(home, "alerts", "list", "--state", "withdrawn")[1]
+
+
+def score(alerts: list[Alert], labels: pl.DataFrame, reads: pl.DataFrame) -> Figures:
+    standing = [alert for alert in alerts if alert["state"] != "withdrawn"]
+    found, planted, explained = Counter[str](), Counter(labels["kind"]), set()
+    for label in labels.iter_rows(named=True):
+        its = [alert for alert in standing if _is_about(alert, label)]
+        kinds = {one["kind"] for alert in its for one in alert["evidence"].get("findings", [alert])}
+        found[label["kind"]] += not kinds.isdisjoint({label["kind"], ALIKE.get(label["kind"])})
+        explained |= {alert["id"] for alert in its}
+    others, trips = [alert for alert in standing if alert["id"] not in explained], reads["trip_id"].n_unique()
+    return {
+        **{f"found, {kind}": f"{found[kind]} of {count}" for kind, count in planted.items()},
+        "trips": trips,
+        "other vehicle alerts in 1,000 trips": 1000 * sum(one["subject"] == "vehicle" for one in others) / trips,
+        "other alerts": str(dict(Counter(alert["kind"] for alert in others).most_common())),
+        "withdrawn": str(dict(Counter(one["kind"] for one in alerts if one["state"] == "withdrawn").most_common())),
+    }
+
+
+def _is_about(alert: Alert, label: dict[str, Any]) -> bool:
+    if label["trip_id"]:
+        return alert["trip_id"] in {label["trip_id"], label["other_trip_id"]} - {None}
+    during = label["since"] <= datetime.fromisoformat(alert["time"]) <= label["until"] + timedelta(minutes=45)
+    return during and (alert["subject"], alert["point_id"]) == ("gantry", label["point_id"])
+
+
+def _written(home: Path, reads: pl.DataFrame) -> Path:
+    kind = pl.col("kind").replace_strict(range(len(KINDS)), KINDS)
+    reads.drop("arrival", "place").with_columns(kind).write_parquet(path := home / "reads.parquet")
+    return path
