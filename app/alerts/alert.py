@@ -14,6 +14,7 @@ Handling = Literal["acknowledged", "confirmed", "dismissed"]
 Source = Literal["live", "scan"]
 Change = Literal["raised", "updated", "withdrawn", "cleared", "handled"]
 HANDLINGS: dict[str, Handling] = {"acknowledge": "acknowledged", "confirm": "confirmed", "dismiss": "dismissed"}
+FROM_ENTRY = "from an entry"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,10 +27,18 @@ class Finding:
     score: float  # 1 at the rule's threshold
     reason: str
     facts: dict[str, Any] = field(default_factory=dict)
-    place: str | None = None  # a point or class for which history may show that this is usual
+    place: tuple[str, ...] | None = None  # a point or class, and any circumstances, in which this may be usual
     near: tuple[int, ...] = ()  # nodes where a closure would explain it
     due: int = 0  # until then, reads that are on their way may explain it
     uncharged_m: float = 0.0
+
+    @property
+    def settings(self) -> list[str]:
+        """Where it may be usual. Entries are many and quiet, so they are also taken all together."""
+        if not self.place:
+            return []
+        places = [self.place, (FROM_ENTRY,)] if FROM_ENTRY in self.place else [self.place]
+        return ["\t".join((self.kind, *place)) for place in places]
 
 
 class Alert(msgspec.Struct, kw_only=True):

@@ -17,7 +17,7 @@ from app.trips.repair import Repair
 class Norms(msgspec.Struct):
     """The stored form, kept with its model. Lists of rates and lengths are by node."""
 
-    bars: dict[str, dict[str, float]] = {}  # by kind and place: the score that is usual there
+    bars: dict[str, float] = {}  # by a finding's setting: the score that is usual in it
     no_exit: list[float] = []  # of the trips last read there, the share without an exit record
     missed: list[float] = []  # of the vehicles that pass
     metres: list[float] = []  # of road that a gantry charges for

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 import polars as pl
 
 from app.alerts.alert import Finding
-from app.alerts.rules import labels, leaving, routes, skipping, timing, turning, twins
+from app.alerts.rules import labels, leaving, routes, skipping, speeding, staying, turning, twins
 from app.alerts.scene import Scene
 from app.alerts.tuning import HIGH, Tuning, VehicleKind
 from app.network.network import Network
@@ -24,8 +24,8 @@ RULES: list[Rule] = [
     turning.passes_again,
     turning.runs_backwards,
     skipping.skipped_gantries,
-    timing.impossible_speed,
-    timing.overstay,
+    speeding.impossible_speed,
+    staying.overstay,
     routes.unlikely_route,
     leaving.missing_exit,
 ]
@@ -84,7 +84,7 @@ def judge(scene: Scene, tuning: Tuning, orders: Orders) -> dict[int, list[Findin
             one
             for one in findings
             if one.kind not in tuning.off | derailed
-            and one.score > bars.get(one.kind, {}).get(one.place or "", 0)
+            and all(one.score > bars.get(setting, 0) for setting in one.settings)
             and not is_planned(one)
         ]
         if kept:

@@ -1,6 +1,6 @@
 """Learning the norms at a rebuild."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -21,26 +21,32 @@ from app.prediction.roads import Roads
 from app.prediction.train import Trained
 from app.trips.trip import MINUTE
 
-LATEST_TRIPS = 300_000
-FEW = 4  # findings at one place are never taken for usual
-USUAL_AT_A_POINT, USUAL_FOR_A_CLASS = 1e-4, 0.01  # of its trips
+SAMPLED_TRIPS, SCORED_ROUTES = 300_000, 150_000
+FEW = 3  # findings in one setting are never taken for usual
+USUAL = {"class_lowered": 0.01, "skipped_gantries": 0.001}  # of the trips of that class, or that pass that point
+USUAL_OTHERWISE = 1e-4
+USUAL_ANYWHERE = 2e-4  # of all trips
 PRIOR_READS = 500
 _RATES = np.array([1e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.99])
 
 
 def learn_norms(history: History, trained: Trained, registry: Registry, tuning: Tuning) -> Norms:
-    """Routes are scored by the draft, on the trips that it has not counted."""
-    roads, skipped = Roads(trained.model.chart), max(len(history.trips) - LATEST_TRIPS, 0)
+    roads, share = Roads(trained.model.chart), min(SAMPLED_TRIPS / max(len(history.trips), 1), 1)
     norms = Norms(no_exit=_no_exit(history), metres=_metres(roads, registry))
-    scene = Scene(
-        _with_earlier_classes(history.trips[skipped:]), Baseline(norms, roads, Directions(trained.draft.taken, roads))
-    )
+    baseline = Baseline(norms, roads, Directions(trained.draft.taken, roads))
+    sample = history.trips.filter(pl.coalesce("vehicle_id", "trip_id").hash() % 10_000 < share * 10_000)
+    scene = Scene(_with_earlier_classes(sample), baseline)
     norms.bars, norms.missed = _bars(scene, tuning), _missed(scene)
-    norms.shares, norms.volumes = _traffic(scene, history)
+    norms.shares, norms.volumes = _traffic(scene, history, share)
+
+    # Routes are scored by the draft, on trips that it has not counted.
+    counted = trained.counted
+    if share < 1:
+        scene, counted = Scene(history.trips[counted:].tail(SCORED_ROUTES), baseline), 0
     _, ends, surprise, _ = surprises(scene)
     highest = np.zeros(len(scene.trips))
     np.maximum.at(highest, scene.driven.trip[ends], surprise)
-    unseen = np.sort(highest[max(trained.counted - skipped, 0) :])[::-1]
+    unseen = np.sort(highest[counted:])[::-1]
     norms.route_scores, norms.route_trips = unseen[: len(unseen) // 100 + 1].round(3).tolist(), len(unseen)
     return norms
 
@@ -73,26 +79,25 @@ def _with_earlier_classes(trips: pl.DataFrame) -> pl.DataFrame:
     return trips.with_columns(classes["earlier_classes"], mixed=False, sighted=False)
 
 
-def _bars(scene: Scene, tuning: Tuning) -> dict[str, dict[str, float]]:
+def _bars(scene: Scene, tuning: Tuning) -> dict[str, float]:
     """Where a rule fired often, only a higher score than nearly all of those is news."""
-    scores: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for rule in RULES:
-        for finding in rule(scene, tuning):
-            if finding.place:
-                scores[finding.kind, finding.place].append(finding.score)
     passes: Counter[str] = Counter()
     for code, count in zip(scene.codes, np.bincount(scene.read.node, minlength=len(scene.codes)).tolist(), strict=True):
         passes[code] += count
-    known = scene.trips.filter(pl.col("earlier_classes").list.len() > 0)
-    of_class = dict(known["earlier_classes"].list.first().value_counts().iter_rows())
-    bars: dict[str, dict[str, float]] = defaultdict(dict)
-    for (kind, place), found in scores.items():
-        usual = (
-            USUAL_FOR_A_CLASS * of_class.get(place, 0) if kind == "class_lowered" else USUAL_AT_A_POINT * passes[place]
-        )
-        if len(found) > (allowed := max(FEW, int(usual))):
-            bars[kind][place] = float(sorted(found, reverse=True)[allowed])
-    return dict(bars)
+    of_class = Counter(dict(scene.trips["earlier_classes"].list.first().value_counts().iter_rows()))
+    findings = sorted((one for rule in RULES for one in rule(scene, tuning)), key=lambda one: -one.score)
+    bars: dict[str, float] = {}
+    passed: Counter[str] = Counter()
+    for finding in findings:
+        if finding.place:
+            trips = (of_class if finding.kind == "class_lowered" else passes)[finding.place[0]]
+            allowances = USUAL.get(finding.kind, USUAL_OTHERWISE) * trips, USUAL_ANYWHERE * len(scene.trips)
+            for setting, allowed in zip(finding.settings, allowances, strict=False):
+                passed[setting] += 1
+                if passed[setting] > max(FEW, allowed):
+                    bars.setdefault(setting, float(finding.score))
+                    break
+    return bars
 
 
 def _no_exit(history: History) -> list[float]:
@@ -114,7 +119,7 @@ def _missed(scene: Scene) -> list[float]:
     return [round(rate, 6) for rate in likely_rates(hits, trials).tolist()]
 
 
-def _traffic(scene: Scene, history: History) -> tuple[list[list[float]], list[float]]:
+def _traffic(scene: Scene, history: History, share: float) -> tuple[list[list[float]], list[float]]:
     """A slot with few reads takes half the shares of all slots together, so as to expect too few, not too many."""
     driven, size, started = scene.driven, scene.baseline.size, scene.trips["started"]
     rows = driven.is_gantry & (driven.time <= started[-1])
@@ -122,7 +127,7 @@ def _traffic(scene: Scene, history: History) -> tuple[list[list[float]], list[fl
     counts = np.bincount(slot * size + driven.node[rows], minlength=SLOTS * size).reshape(SLOTS, size)
     totals = counts.sum(axis=1, keepdims=True)
     shares = (counts + PRIOR_READS / 2 * counts.sum(axis=0) / max(totals.sum(), 1)) / (totals + PRIOR_READS)
-    volumes = totals[:, 0] / np.bincount(history.calendar.slots(minutes * MINUTE), minlength=SLOTS).clip(1)
+    volumes = totals[:, 0] / share / np.bincount(history.calendar.slots(minutes * MINUTE), minlength=SLOTS).clip(1)
     return shares.round(6).tolist(), volumes.round(2).tolist()
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from app.alerts.alert import duration
 from app.alerts.baseline import Baseline
 from app.feed.read import GANTRY
 from app.network.learn import visits_of
@@ -52,6 +53,7 @@ class Scene:
     - `sighted`: whether a camera saw its vehicle at a gantry that did not read its tag.
 
     `reads_of` gives some trips' stored reads in time order, with the cameras' sightings of their vehicles.
+    `long_trips` gives at least all trips of that length or more that were on the road between two times.
     """
 
     def __init__(
@@ -61,9 +63,10 @@ class Scene:
         now: int = 0,
         faults: dict[int, list[Fault]] | None = None,
         reads_of: ReadsOf = lambda _: {},
+        long_trips: Callable[[int, int, int], pl.DataFrame] | None = None,
     ) -> None:
         self.trips, self.baseline, self.faults, self.reads_of = trips, baseline, faults or {}, reads_of
-        self.now, self.codes = now, baseline.network.codes
+        self.now, self.codes, self._long_trips = now, baseline.network.codes, long_trips
 
     @cached_property
     def read(self) -> Track:
@@ -105,6 +108,19 @@ class Scene:
             read.trip[its].astype(np.int64) * baseline.size + baseline.place[read.node[its]],
         )
         return unread
+
+    def lasting(self, seconds: int, first: int, last: int) -> "Scene":
+        """Those trips, whether or not they are in this scene."""
+        if self._long_trips is None:
+            return self
+        return Scene(self._long_trips(seconds * SECOND, first, last), self.baseline, self.now, self.faults)
+
+    def took(self, start: int, finish: int, seconds: float, usual: float) -> tuple[str, dict[str, Any]]:
+        """The reason and the facts of a finding about a drive's time."""
+        first, last = self.baseline.name(start), self.baseline.name(finish)
+        usually = f", where {duration(usual)} is usual" if first != last else ""
+        facts = {"from": self.codes[start], "to": self.codes[finish], "seconds": seconds, "usual_seconds": round(usual)}
+        return f"Took {duration(seconds)} from {first} to {last}{usually}", facts
 
     def is_faulty(self, gantry: int, time: int) -> bool:
         return any(fault.since <= time <= fault.until for fault in self.faults.get(gantry, ()))

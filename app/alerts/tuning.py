@@ -43,7 +43,7 @@ class Tuning(BaseModel):
     two_places_times_as_fast: float = Field(2.5, gt=1)
     speed_times_as_fast: float = Field(1.8, gt=1)
     overstay_hours: float = Field(3, gt=0)
-    overstay_anywhere_hours: float = Field(10, gt=0)
+    overstay_by_day_hours: float = Field(10, gt=0)
     exit_wait_hours: float = Field(6, gt=0, le=1000)
     exits_usually_missing: float = Field(0.005, gt=0, le=1)
     plate_misread_characters: int = Field(1, ge=0)

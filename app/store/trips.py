@@ -115,6 +115,12 @@ class Trips:
                       SELECT bool_or(t >= :first AND t < :end) FROM unnest(times || micros(exited)) t)"""
         return self.frame(TRIP_COLUMNS, rest, first=first, end=end).select(*TRIP_SCHEMA)
 
+    def lasting(self, length: int, first: int, last: int) -> pl.DataFrame:
+        """The trips of at least this length that were on the road between these times."""
+        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
+                      AND last_seen - started >= :length * interval '1 microsecond'"""
+        return self.frame(TRIP_COLUMNS, rest, first=first, last=last, length=length).select(*TRIP_SCHEMA)
+
     def sample_in_transit(self, now: int, limit: int) -> pl.DataFrame:
         rest = f"FROM (SELECT * FROM trips WHERE {_IN_TRANSIT} ORDER BY random() LIMIT :limit) r"
         return self.frame(TRIP_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)

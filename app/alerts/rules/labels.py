@@ -64,7 +64,7 @@ def _change(trip: int, kind: VehicleKind, what: str, field: str, first: Read, ot
 def _lowered(trip: int, charged: str, usual: str, basis: str, times: int, time: int, point: str | None) -> Finding:
     reason = f"Charged as class {charged}, but it was class {usual} {basis}"
     facts = {"charged": charged, "otherwise": usual}
-    return Finding(trip, "class_lowered", MEDIUM if times > 1 else LOW, time, point, times, reason, facts, usual)
+    return Finding(trip, "class_lowered", MEDIUM if times > 1 else LOW, time, point, times, reason, facts, (usual,))
 
 
 def _differ(one: str, other: str, tuning: Tuning) -> bool:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.alerts.alert import Finding
+from app.alerts.alert import FROM_ENTRY, Finding
 from app.alerts.scene import Read, Scene
 from app.alerts.tuning import HIGH, MEDIUM, Tuning
-from app.feed.read import CAMERA
+from app.feed.read import CAMERA, ENTRY
 from app.trips.trip import FOREVER, HOUR, MINUTE
 
 DRIVABLE = 0.5  # of the usual time; a quicker vehicle took a road that we do not know
@@ -48,7 +48,7 @@ def skipped_gantries(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
                 len(codes) / least,
                 f"Its tag was not read at {where}" + (f"; cameras saw it at {len(seen)} of them" if seen else ""),
                 {"skipped": codes, "seen_by_cameras": seen},
-                None if seen else scene.codes[run.after],
+                None if seen else (scene.codes[run.after], FROM_ENTRY if baseline.kinds[run.after] == ENTRY else ""),
                 tuple(run.gantries),
                 run.due,
                 sum(baseline.norms.metres[gantry] for gantry in run.gantries),

@@ -41,7 +41,7 @@ def passes_again(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
         nodes = tuple(int(read.node[at]) for at, _, _ in passes)
         code, facts = scene.codes[node], {"passed_again": scene.codes_of(nodes)}
         yield Finding(
-            trip, kind, MEDIUM, int(read.time[decided]), code, len(passes), reason, facts, code, (before, *nodes)
+            trip, kind, MEDIUM, int(read.time[decided]), code, len(passes), reason, facts, (code,), (before, *nodes)
         )
 
 
@@ -54,4 +54,6 @@ def runs_backwards(scene: Scene, _: Tuning) -> Iterator[Finding]:
         nodes = tuple(read.node[row - 2 : row + 1].tolist())
         reason = f"Ran against the road from {baseline.name(nodes[0])} to {baseline.name(nodes[-1])}"
         code, facts = scene.codes[nodes[-1]], {"gantries": scene.codes_of(nodes)}
-        yield Finding(int(read.trip[row]), "u_turn", MEDIUM, int(read.time[row]), code, 1, reason, facts, code, nodes)
+        yield Finding(
+            int(read.trip[row]), "u_turn", MEDIUM, int(read.time[row]), code, 1, reason, facts, (code,), nodes
+        )

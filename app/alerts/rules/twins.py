@@ -23,7 +23,7 @@ def on_two_trips(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     """The finding belongs to the trip that began later."""
     for earlier, later in _pairs(scene):
         ours, theirs = _passages(scene, later), _passages(scene, earlier)
-        if not ours or not theirs:
+        if not (_is_borne_out(scene, ours) and _is_borne_out(scene, theirs)):
             continue
         other, facts = scene.trips["trip_id"][earlier], {"other_trip_id": scene.trips["trip_id"][earlier]}
         crossings = [(a, b) for a, b in pairwise(sorted(ours + theirs)) if a[2] != b[2]]
@@ -43,12 +43,15 @@ def on_two_trips(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
 
 
 def leaps_about(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
-    """Where trips have no ids, two vehicles with one plate make one trip that goes to and fro."""
+    """Where trips have no ids, two vehicles with one plate make one trip that goes to and fro.
+
+    A trip with an id that does so has only been stamped out of order.
+    """
     read = scene.read
     for trip in np.flatnonzero(np.bincount(read.trip[read.follows & (read.segment < 0)]) >= LEAPS).tolist():
         hops = pairwise(_passages(scene, trip))
         leaps = [(a, b) for a, b in hops if b[0] - a[0] > 10 * SECOND and _leap(scene, a, b, tuning) >= 1]
-        if len(leaps) >= LEAPS:
+        if len(leaps) >= LEAPS and scene.trips["trip_id"][trip].startswith("~"):
             yield _two_places(scene, trip, *leaps[LEAPS - 1], {}, tuning)
 
 
@@ -79,6 +82,11 @@ def _passages(scene: Scene, trip: int) -> list[Passage]:
     times, nodes = (values[rows][read.is_gantry[rows]].tolist() for values in (read.time, read.node))
     end = next((at for at in range(1, len(times)) if times[at] - times[at - 1] > STRAY_AFTER), len(times))
     return [(time, node, trip) for time, node in zip(times[:end], nodes[:end], strict=True)]
+
+
+def _is_borne_out(scene: Scene, passages: list[Passage]) -> bool:
+    """A trip of one read and nothing else is most likely a stray."""
+    return len(passages) > 1 or any(scene.trips["entered"][trip] for _, _, trip in passages)
 
 
 def _leap(scene: Scene, a: Passage, b: Passage, tuning: Tuning) -> float:

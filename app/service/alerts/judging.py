@@ -74,7 +74,7 @@ class Judge:
             frozenset(row["vehicle_id"] for row in listed if row["list"] == "exempt"),
             self.closures(since),
         )
-        scene = Scene(trips, baseline, now, faults, reads_of)
+        scene = Scene(trips, baseline, now, faults, reads_of, runtime.trips.lasting)
         return Verdicts(scene, judge(scene, self.tuning, orders))
 
     def alerts(self, verdicts: Verdicts) -> dict[int, Alert]:

@@ -1,0 +1,76 @@
+"""Trips that are too quick for any vehicle."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from app.alerts.alert import Finding
+from app.alerts.scene import MADE_UP_SECONDS, Scene
+from app.alerts.tuning import MEDIUM, Tuning
+from app.prediction.arrays import Array, find
+from app.trips.trip import MINUTE
+
+TIMED_TRIPS = 5  # that a segment's times must rest on
+QUICKEST = 0.7  # of the usual time: where a tenth of trips seem quicker, their stamps are wrong
+LEAST_GAIN = 90  # seconds
+NEXT_READ = 15 * MINUTE  # how long one quick hop waits for the read that may show its time to be wrong
+
+
+def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
+    """One wrong stamp makes a hop quick and its neighbour as slow, so a lone hop counts only if its gain stays.
+
+    Reads that were stamped in bunches, as when a gantry's queue is worked off, show nothing.
+    """
+    read, (usual, quickest, often_bunched) = scene.read, _hop_times(scene)
+    quick = read.seconds * tuning.speed_times_as_fast < quickest
+    bunched = quick & (read.seconds <= MADE_UP_SECONDS) & ~often_bunched
+    firsts, ends = np.flatnonzero(np.diff(quick, prepend=False, append=False)).reshape(-1, 2).T
+
+    def in_runs(values: Array) -> Array:
+        sums: Array = np.append(0, np.where(quick, values, 0).cumsum())
+        return np.asarray(sums[ends] - sums[firsts])
+
+    gains = np.append(np.where(read.follows, usual - read.seconds, 0), 0)  # NaN where no road joins two reads
+    gained, lost = in_runs(gains[:-1]), -np.minimum(gains[firsts - 1], 0) - np.minimum(gains[ends], 0)
+    hops, enclosed = in_runs(read.seconds > MADE_UP_SECONDS), read.follows[firsts - 1] & read.goes_on[ends - 1]
+    bunched_elsewhere = np.bincount(read.trip, bunched)[read.trip[firsts]] > in_runs(bunched)
+    stays_gained = (lost < gained / 2) & ((hops == ends - firsts) | enclosed) & ~bunched_elsewhere
+    kept = (gained >= LEAST_GAIN) & ((hops >= 2) | stays_gained)
+    for first, end, timed_hops in zip(firsts[kept].tolist(), ends[kept].tolist(), hops[kept].tolist(), strict=True):
+        seconds, expected, least = (float(values[first:end].sum()) for values in (read.seconds, usual, quickest))
+        start, finish = int(read.node[first - 1]), int(read.node[end - 1])
+        waits = timed_hops < 2 and not read.goes_on[end - 1]
+        time = int(read.time[first if waits else first + 1])
+        yield Finding(
+            int(read.trip[first]),
+            "impossible_speed",
+            MEDIUM,
+            time,
+            scene.codes[finish],
+            min(least / max(seconds, 1) / tuning.speed_times_as_fast, 10),
+            *scene.took(start, finish, seconds, expected),
+            (scene.codes[start], "timed" if timed_hops else "bunched") if timed_hops < 2 else None,
+            due=time + NEXT_READ if waits else 0,
+        )
+
+
+def _hop_times(scene: Scene) -> tuple[Array, Array, Array]:
+    """By row of `read`: the usual and the quickest time (0 if not between gantries), and if bunching is usual there.
+
+    A hop over a missed gantry takes the times of the two segments that repair chose.
+    """
+    read, driven, baseline = scene.read, scene.driven, scene.baseline
+    known = np.where(baseline.trips >= TIMED_TRIPS, np.maximum(baseline.fast, QUICKEST * baseline.seconds), np.nan)
+    usual, quickest = read.usual.copy(), known[read.segment]
+    missed = np.flatnonzero(scene.inferred & ~np.roll(scene.inferred, 1) & ~np.roll(scene.inferred, -1))
+    hops = (driven.trip[missed].astype(np.int64) * baseline.size + driven.before[missed]) * baseline.size
+    keys, order = np.unique(np.append(hops + driven.node[missed + 1], -1), return_index=True)
+    gaps = np.flatnonzero(read.follows & (read.segment < 0))
+    at = find(
+        keys, (read.trip[gaps].astype(np.int64) * baseline.size + read.before[gaps]) * baseline.size + read.node[gaps]
+    )
+    gaps, via = gaps[at >= 0], missed[order[at[at >= 0]]]
+    usual[gaps] = driven.usual[via] + driven.usual[via + 1]
+    quickest[gaps] = known[driven.segment[via]] + known[driven.segment[via + 1]]
+    on_road = read.is_gantry & np.roll(read.is_gantry, 1)
+    return usual, np.where(on_road, quickest, 0), baseline.fast[read.segment] <= MADE_UP_SECONDS
