@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import httpx
+
 from app.service.runtime import Runtime, open_runtime
 from app.settings import Settings
 
@@ -52,3 +54,13 @@ def process(arguments: list[str], env: dict[str, str]) -> Iterator[subprocess.Po
             yield running
         finally:
             running.terminate()
+
+
+def wait_for_port(port: int) -> None:
+    for _ in range(600):
+        try:
+            httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False)
+            return
+        except httpx.TransportError:
+            time.sleep(0.1)
+    raise TimeoutError(f"nothing answers on port {port}")

@@ -1,18 +1,18 @@
 """What the alert rules find: in real records as they are, and of anomalies planted in real and simulated ones."""
 
 from collections import Counter
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from app.feed.mapping import Mapping
-from app.feed.read import KINDS
+from app.feed.read import GANTRY
 from app.prediction.calendar import Calendar
 from app.service.files import read_files
-from app.simulation.files import write_folder
-from app.simulation.planting import plant
+from app.simulation.files import write_folder, write_reads
+from app.simulation.planting import LABEL_SCHEMA, plant
 from app.simulation.province import build_province
 from app.simulation.simulator import Simulator
 from benchmarks.common import Figures, command, running_servers
@@ -35,6 +35,24 @@ def run(history: Path, next_day: Path) -> Figures:
     return figures
 
 
+def outage(history: Path) -> Figures:
+    """Build on the trips of the first day alone, and replay those of the second."""
+    with running_servers() as (runtime, home):
+        reads = read_files(runtime, [history], Mapping()).reads
+        day = pl.min("time").over("trip_id").dt.convert_time_zone(runtime.settings.timezone.key).dt.date()
+        first, second = (reads.filter(day == day.min() + timedelta(number)) for number in range(2))
+        command(home, "import", write_reads(home / "history.parquet", first))
+        alerts = replayed(home, second)
+    figures = score(alerts, pl.DataFrame(schema=LABEL_SCHEMA), second)
+    for alert in sorted((one for one in alerts if one["subject"] == "gantry"), key=lambda one: one["time"]):
+        time = datetime.fromisoformat(alert["time"])
+        read = second.filter(pl.col("time") <= time.astimezone(UTC), point_id=alert["point_id"], kind=GANTRY)[
+            "time"
+        ].max()
+        figures[f"{time:%d %H:%M}, {alert['point_id']}"] = f"{alert['reason']}; last read {time - read} before"
+    return figures
+
+
 def simulated(seed: int = 11, days: int = 14, trips_a_day: int = 60_000, stations: int = 600) -> Figures:
     """After the day that is planted in comes the next morning, in which missing exits fall due."""
     province, calendar, first = build_province(seed, stations), Calendar("Asia/Shanghai"), date(2024, 5, 15)
@@ -44,20 +62,18 @@ def simulated(seed: int = 11, days: int = 14, trips_a_day: int = 60_000, station
     day = simulator.planted(day, 200, 10, earlier)
     assert day.planted is not None
     reads = pl.concat([earlier, day.reads, after.reads]).sort("arrival")
-    is_history = pl.col("arrival") < datetime.combine(day.date, datetime.min.time(), calendar.zone).astimezone(
-        day.reads["time"][0].tzinfo
-    )
+    is_history = pl.col("arrival") < datetime.combine(day.date, datetime.min.time(), calendar.zone).astimezone(UTC)
     with running_servers() as (_, home):
         write_folder(home / "province", province, [])
         command(home, "network", "import", home / "province" / "network")
-        command(home, "import", _written(home, reads.filter(is_history)))
+        command(home, "import", write_reads(home / "history.parquet", reads.filter(is_history)))
         live = reads.filter(~is_history, pl.col("arrival") < after.trips["entry_time"].max())
         return score(replayed(home, live), day.planted, live)
 
 
 def replayed(home: Path, reads: pl.DataFrame) -> list[Alert]:
     command(home, "rebuild")
-    command(home, "replay", _written(home, reads))
+    command(home, "replay", write_reads(home / "live.parquet", reads))
     return command(home, "alerts", "list", "--all")[1] + command(home, "alerts", "list", "--state", "withdrawn")[1]
 
 
@@ -84,9 +100,3 @@ def _is_about(alert: Alert, label: dict[str, Any]) -> bool:
         return alert["trip_id"] in {label["trip_id"], label["other_trip_id"]} - {None}
     during = label["since"] <= datetime.fromisoformat(alert["time"]) <= label["until"] + timedelta(minutes=45)
     return during and (alert["subject"], alert["point_id"]) == ("gantry", label["point_id"])
-
-
-def _written(home: Path, reads: pl.DataFrame) -> Path:
-    kind = pl.col("kind").replace_strict(range(len(KINDS)), KINDS)
-    reads.drop("arrival", "place").with_columns(kind).write_parquet(path := home / "reads.parquet")
-    return path

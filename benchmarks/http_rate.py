@@ -3,11 +3,9 @@
 import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
-import httpx
 import polars as pl
 
 from app.feed.mapping import Mapping
@@ -17,7 +15,7 @@ from app.service.ingest import Ingest
 from app.service.keys import create_key
 from app.service.runtime import Runtime
 from app.trips.trip import MINUTE
-from benchmarks.common import GANTRYCAST, Figures, command, environment, process, running_servers
+from benchmarks.common import GANTRYCAST, Figures, command, environment, process, running_servers, wait_for_port
 from tests.servers import free_port
 
 CONNECTIONS, SECONDS, ROUNDS = (32, 1), 4, 3
@@ -42,7 +40,7 @@ def run(history: Path, queries: Path) -> Figures:
             process([sys.executable, "-m", "benchmarks.one_get", str(peer), runtime.cache.url], environment(home)),
         ):
             for port in (ours, peer):
-                _wait_for(port)
+                wait_for_port(port)
             targets = {
                 "one GET": (peer, ""),
                 **{name: (ours, f"?model={name}") for name in ("single", "paper", "best")},
@@ -69,16 +67,6 @@ def _put_on_the_road(runtime: Runtime, queries: Path) -> list[str]:
         Ingest(runtime).take(Batch(part), None)
     runtime.settler.settle()
     return reads["trip_id"].unique().sort().shuffle(0).to_list()
-
-
-def _wait_for(port: int) -> None:
-    for _ in range(600):
-        try:
-            httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False)
-            return
-        except httpx.TransportError:
-            time.sleep(0.1)
-    raise TimeoutError(f"nothing answers on port {port}")
 
 
 def _rate(home: Path, key: str, connections: int, port: int, query: str) -> float:

@@ -2,32 +2,43 @@
 
 import argparse
 import gc
-from importlib import import_module
 from pathlib import Path
+from pkgutil import resolve_name
 
 from benchmarks.common import new_home
 from benchmarks.sample import write_sample
 from workers.cli.main import COLLECT_AFTER
 
-FILES_NEEDED = {"commands": 2, "http_rate": 2, "against_boosting": 3, "consumer": 0, "oracle": 0}
+# By name: the function, and the files that it takes.
+BENCHMARKS = {
+    "commands": ("commands.run", ["history", "queries"]),
+    "http_rate": ("http_rate.run", ["history", "queries"]),
+    "against_boosting": ("against_boosting.run", ["history", "queries", "answers"]),
+    "consumer": ("consumer.run", []),
+    "oracle": ("oracle.run", []),
+    "detection": ("detection.run", ["history", "next_day"]),
+    "outage": ("detection.outage", ["history"]),
+    "detection_simulated": ("detection.simulated", []),
+    "alert_latency": ("alert_latency.run", []),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(FILES_NEEDED))
-    parser.add_argument("--data", type=Path, help="a folder with history, queries and answers .parquet; else simulated")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--data", type=Path, help="a folder of Parquet files; else they are simulated")
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - FILES_NEEDED.keys():
+    if unknown := set(arguments.names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {unknown.pop()}")
     gc.set_threshold(*COLLECT_AFTER)
-    names = arguments.names or list(FILES_NEEDED)
+    chosen = {name: BENCHMARKS[name] for name in arguments.names or BENCHMARKS}
     with new_home() as scratch:
-        if not arguments.data and any(map(FILES_NEEDED.get, names)):
+        if not arguments.data and any(files for _, files in chosen.values()):
             write_sample(scratch)
-        files = [(arguments.data or scratch) / f"{name}.parquet" for name in ("history", "queries", "answers")]
-        for name in names:
-            print(f"\n{name} ({arguments.data if arguments.data and FILES_NEEDED[name] else 'simulated'})", flush=True)
-            for label, value in import_module(f"benchmarks.{name}").run(*files[: FILES_NEEDED[name]]).items():
+        for name, (function, files) in chosen.items():
+            print(f"\n{name} ({arguments.data if arguments.data and files else 'simulated'})", flush=True)
+            paths = [(arguments.data or scratch) / f"{file}.parquet" for file in files]
+            for label, value in resolve_name(f"benchmarks.{function}")(*paths).items():
                 shown = value if isinstance(value, str) else f"{value:,.0f}" if value >= 1000 else f"{value:.2f}"
                 print(f"  {label}: {shown}", flush=True)
 

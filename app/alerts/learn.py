@@ -43,9 +43,8 @@ def learn_norms(history: History, trained: Trained, registry: Registry, tuning: 
     counted = trained.counted
     if share < 1:
         scene, counted = Scene(history.trips[counted:].tail(SCORED_ROUTES), baseline), 0
-    _, ends, surprise, _ = surprises(scene)
-    highest = np.zeros(len(scene.trips))
-    np.maximum.at(highest, scene.driven.trip[ends], surprise)
+    routes, highest = surprises(scene), np.zeros(len(scene.trips))
+    np.maximum.at(highest, scene.driven.trip[routes.ends], routes.score)
     unseen = np.sort(highest[counted:])[::-1]
     norms.route_scores, norms.route_trips = unseen[: len(unseen) // 100 + 1].round(3).tolist(), len(unseen)
     return norms

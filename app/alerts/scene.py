@@ -83,7 +83,7 @@ class Scene:
         for gantry, faults in self.faults.items():
             for fault in faults:
                 if fault.clock:
-                    keep &= ~((node == gantry) & (time >= fault.since - STRAY_AFTER) & (time <= fault.until))
+                    keep &= ~((node == gantry) & (time >= fault.since) & (time <= fault.until))
         return Track(visits.filter(keep), self.baseline)
 
     @cached_property

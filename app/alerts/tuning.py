@@ -41,7 +41,7 @@ class Tuning(BaseModel):
     turn_seconds: float = Field(60, gt=0)
     overlap_seconds: float = Field(60, gt=0)
     two_places_times_as_fast: float = Field(2.5, gt=1)
-    speed_times_as_fast: float = Field(1.8, gt=1)
+    speed_times_as_fast: float = Field(1.7, gt=1)
     overstay_hours: float = Field(3, gt=0)
     overstay_by_day_hours: float = Field(10, gt=0)
     exit_wait_hours: float = Field(6, gt=0, le=1000)

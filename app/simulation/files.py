@@ -30,12 +30,19 @@ def write_folder(
         frame.write_parquet(folder / "truth" / f"{name}.parquet")
     reads = 0
     for day in days:
-        _write_reads(folder / "reads", province, day, form, full)
+        _write_day(folder / "reads", province, day, form, full)
         for name in ("trips", "passages", "jams", "planted"):
             if (truth := getattr(day, name)) is not None:
                 truth.write_parquet(folder / "truth" / f"{name}-{day.date}.parquet")
         reads += len(day.reads)
     return reads
+
+
+def write_reads(path: Path, reads: pl.DataFrame) -> Path:
+    """As Parquet, in Gantrycast's own format."""
+    kind = pl.col("kind").replace_strict(dict(enumerate(KINDS)), return_dtype=pl.String)
+    reads.drop("arrival", "extra", "place", strict=False).with_columns(kind).write_parquet(path)
+    return path
 
 
 def _write_network(folder: Path, province: Province) -> None:
@@ -57,10 +64,9 @@ def _write_network(folder: Path, province: Province) -> None:
     province.segments.write_csv(folder / "segments.csv")
 
 
-def _write_reads(folder: Path, province: Province, day: Day, form: Form, full: bool) -> None:
+def _write_day(folder: Path, province: Province, day: Day, form: Form, full: bool) -> None:
     if form == "parquet":
-        kind = pl.col("kind").replace_strict(dict(enumerate(KINDS)), return_dtype=pl.String)
-        day.reads.drop("arrival", "extra", "place").with_columns(kind).write_parquet(folder / f"{day.date}.parquet")
+        write_reads(folder / f"{day.date}.parquet", day.reads)
     elif form == "csv":
         for topic, table in mainland_tables(province, day.reads).items():
             padding = {name: pl.lit(value) for name, value in PADDING.items()} if full and topic == "gantry" else {}

@@ -94,7 +94,8 @@ class Simulator:
 
     def planted(self, day: Day, trips: int, faults: int = 0, earlier: pl.DataFrame | None = None) -> Day:
         """The day with this many abnormal trips and faulty gantries of each kind. `earlier` are reads before it."""
-        steady = frozenset(self._terminal_ids.filter(~self._lossy).drop_nulls())
+        nodes = self.province.graph.terminal_node  # where two stations share one, no read shows which a trip left at
+        steady = frozenset(self._terminal_ids.filter(~np.isin(nodes, nodes[self._lossy])).drop_nulls())
         reads, labels = plant(
             day.reads, self.seed + day.date.toordinal(), trips, faults, self.province, earlier, steady
         )

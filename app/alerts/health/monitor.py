@@ -16,7 +16,7 @@ from app.alerts.judge import CLOSURE_AFTERMATH, Closure
 from app.alerts.scene import Fault
 from app.alerts.tuning import HIGH, MEDIUM, GantryKind, Tuning
 from app.prediction.arrays import Array
-from app.trips.trip import FOREVER, MINUTE
+from app.trips.trip import FOREVER, MINUTE, SECOND
 
 # In order of precedence: a late gantry, or one with a wrong clock, looks silent at first.
 KINDS: tuple[GantryKind, ...] = ("gantry_late", "gantry_clock", "gantry_clock", "gantry_silent", "gantry_missing")
@@ -81,7 +81,7 @@ class Monitor:
             2.0 * seen.late - 0.5 * seen.reads,
             3.0 * seen.ahead - seen.timed,
             3.0 * seen.behind - seen.timed,
-            np.where(seen.reads > 0, -np.inf, expected / 2 + per_miss * missed),
+            np.where(seen.reads > 0, -np.inf, expected / 2 + missed * per_miss / 4),  # or it may only be missing many
             per_miss * missed + per_read * seen.caught,
         ]
         counts = [seen.late, seen.ahead, seen.behind, missed, missed]
@@ -133,9 +133,11 @@ def faults_of(baseline: Baseline, tuning: Tuning, carried: Carried, alerts: list
     """When each gantry could not be relied on: under an alert, under suspicion, or down in the model's own days."""
     network, lead = baseline.network, 30 * MINUTE  # evidence trails the passages that it is about
     faults = {node: [Fault(*period, False) for period in periods] for node, periods in network.outages.items()}
-    known = [
-        (one.point_id, Fault(one.since - lead, one.ended or FOREVER, one.kind == "gantry_clock")) for one in alerts
-    ]
+    known = []
+    for one in alerts:
+        is_clock = one.kind == "gantry_clock"  # its reads are then stamped this far from their passages
+        off = 2 * one.evidence["seconds"] * SECOND if is_clock else 0
+        known.append((one.point_id, Fault(one.since - lead - off, (one.ended or FOREVER) + off, is_clock)))
     for code, (scores, sinces, _, _) in carried.items():
         known += [
             (code, Fault(int(since) * MINUTE - lead, FOREVER, False))

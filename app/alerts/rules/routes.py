@@ -1,6 +1,7 @@
 """A route that the model finds very unlikely for its two ends. A long detour that few others take is one."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,27 @@ LONGEST_ROUTE = 100  # in gantries
 _TINY = 1e-6
 
 
+class Routes(NamedTuple):
+    """Each is by route so far."""
+
+    starts: Array  # rows of `driven`
+    ends: Array
+    surprise: Array
+    detour: Array  # seconds
+    score: Array
+
+
 def threshold(norms: Norms, budget: float) -> float:
-    """The surprise that `budget` in 1,000 held-out trips exceeded."""
+    """The score that `budget` in 1,000 held-out trips exceeded."""
     allowed = int(budget * norms.route_trips / 1000)
     return max([LEAST_SURPRISE, *norms.route_scores[allowed : allowed + 1]]) if budget else np.inf
 
 
-def surprises(scene: Scene) -> tuple[Array, Array, Array, Array]:
-    """For routes so far: the rows of `driven` where each begins and ends, its surprise, and the seconds of detour.
+def surprises(scene: Scene) -> Routes:
+    """The surprise is minus the log of the share that take this way, of the trips between its ends.
 
-    The surprise is minus the log of the share that take this way, of the trips between its ends. A route begins anew
-    after any gap, so that repair's guesses are never accused.
+    The score is that, up to doubled by a detour. A route begins anew after any gap, so that repair's guesses are never
+    accused.
     """
     driven, roads, directions = scene.driven, scene.baseline.roads, scene.baseline.directions
     assert roads and directions
@@ -43,7 +54,8 @@ def surprises(scene: Scene) -> tuple[Array, Array, Array, Array]:
         directions.shares[directions.turns(way[steps], passed), exits[ends][route]] for passed in (0, -1)
     )
     surprise = np.bincount(route, -np.log(np.maximum(first_pass, later).clip(_TINY)), len(ends))
-    return start[ends], ends, surprise, detour[ends]
+    longer = detour[ends] / np.maximum(seconds[ends] - seconds[start[ends]] - detour[ends], 1)
+    return Routes(start[ends], ends, surprise, detour[ends], surprise * (1 + longer.clip(0, 1)))
 
 
 def unlikely_route(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
@@ -51,8 +63,8 @@ def unlikely_route(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     if roads is None or not baseline.norms.route_trips:
         return
     bar = threshold(baseline.norms, tuning.route_budget)
-    starts, ends, surprise, detours = surprises(scene)
-    over = np.flatnonzero(surprise > bar)
+    starts, ends, surprise, detours, scores = surprises(scene)
+    over = np.flatnonzero(scores > bar)
     for at in over[np.unique(driven.trip[ends[over]], return_index=True)[1]].tolist():
         nodes, detour = driven.node[starts[at] : ends[at] + 1].tolist(), float(detours[at])
         first, last, odds = nodes[0], nodes[-1], np.exp(min(surprise[at], 20))
@@ -60,10 +72,10 @@ def unlikely_route(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
         yield Finding(
             int(driven.trip[ends[at]]),
             "unlikely_route",
-            MEDIUM if surprise[at] > 1.5 * bar else LOW,
+            MEDIUM if scores[at] > 1.5 * bar else LOW,
             int(driven.time[ends[at]]),
             scene.codes[last],
-            float(surprise[at] / bar),
+            float(scores[at] / bar),
             f"About 1 trip in {float(f'{odds:.1g}'):,.0f} goes this way from {baseline.name(first)} to "
             f"{baseline.name(last)}" + (f"; it is {duration(detour)} longer" if detour > DETOUR_SECONDS else ""),
             {"route": scene.codes_of(nodes), "detour_seconds": round(max(detour, 0))},

@@ -30,9 +30,13 @@ def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
         sums: Array = np.append(0, np.where(quick, values, 0).cumsum())
         return np.asarray(sums[ends] - sums[firsts])
 
+    # Charges that were made up at the next gantry can pass the loss on, so it is looked for two hops back.
     gains = np.append(np.where(read.follows, usual - read.seconds, 0), 0)  # NaN where no road joins two reads
-    gained, lost = in_runs(gains[:-1]), -np.minimum(gains[firsts - 1], 0) - np.minimum(gains[ends], 0)
-    hops, enclosed = in_runs(read.seconds > MADE_UP_SECONDS), read.follows[firsts - 1] & read.goes_on[ends - 1]
+    losses, timed = -np.minimum(gains, 0), read.seconds > MADE_UP_SECONDS
+    gained, hops, enclosed = in_runs(gains[:-1]), in_runs(timed), read.follows[firsts - 1] & read.goes_on[ends - 1]
+    slack = np.where(read.follows, np.maximum(read.seconds - np.where(quickest > 0, quickest, usual), 0), 0)
+    before = np.where(hops == ends - firsts, losses[firsts - 1], slack[firsts - 1] + slack[firsts - 2] * enclosed)
+    lost = before + losses[ends]
     bunched_elsewhere = np.bincount(read.trip, bunched)[read.trip[firsts]] > in_runs(bunched)
     stays_gained = (lost < gained / 2) & ((hops == ends - firsts) | enclosed) & ~bunched_elsewhere
     kept = (gained >= LEAST_GAIN) & ((hops >= 2) | stays_gained)

@@ -20,12 +20,15 @@ def passes_again(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     first, again = order[:-1], order[1:]
     twice = (key[first] == key[again]) & (read.time[again] - read.time[first] > tuning.turn_seconds * SECOND)
     by_trip: dict[int, list[tuple[int, int, int]]] = {}
+    opposed: set[int] = set()
     for row, earlier in sorted(zip(again[twice].tolist(), first[twice].tolist(), strict=True)):
         after = row + bool(read.goes_on[row])
         if read.node[row] == read.node[earlier]:
             decided = row if read.seconds[[row, after]].min() > MADE_UP_SECONDS else None
         else:
-            decided = next((at for at in (row, after) if read.segment[at] >= 0), None)
+            decided = row if row - 1 in opposed and read.follows[row] else None
+            decided = next((at for at in (row, after) if read.segment[at] >= 0), decided)
+            opposed.add(row)
         if decided is not None:
             by_trip.setdefault(int(read.trip[row]), []).append((row, earlier, decided))
     for trip, passes in by_trip.items():
