@@ -66,6 +66,7 @@ def _put_on_the_road(runtime: Runtime, queries: Path) -> list[str]:
     for part in reads.iter_slices(20_000):
         Ingest(runtime).take(Batch(part), None)
     runtime.settler.settle()
+    runtime.habits.warm()
     return reads["trip_id"].unique().sort().shuffle(0).to_list()
 
 

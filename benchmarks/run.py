@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from benchmarks.common import new_home
 from benchmarks.sample import write_sample
-from workers.cli.main import COLLECT_AFTER
+from workers.cli.common import COLLECT_AFTER
 
 # By name: the function, and the files that it takes.
 BENCHMARKS = {

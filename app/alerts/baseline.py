@@ -34,13 +34,14 @@ class Baseline:
         self.norms, self.roads, self.directions = norms, roads, directions
         self.network = network = roads.network if roads else Network([], [])
         self.repair, self.size = Repair(network), len(network.codes)
+        self.no_exit = np.array(norms.no_exit)
         self.kinds = np.array(network.kinds, np.int64)
         self.place = np.array([min(node, network.opposites.get(node, node)) for node in range(self.size)], np.int64)
         table = np.array([msgspec.structs.astuple(segment) for segment in network.segments]).reshape(-1, 7)
         self._ends = table[:, :2].astype(np.int64)
         self._keys = np.append(self._ends @ [self.size, 1], self.size**2)
         # By segment; the last place, for none, is NaN.
-        self.trips, self.seconds, self.fast, self.slow, _ = np.vstack([table[:, 2:], np.full(5, np.nan)]).T
+        self.trips, self.seconds, self.fast, self.slow, self.longest = np.vstack([table[:, 2:], np.full(5, np.nan)]).T
         self.seconds_from = lru_cache(maxsize=4096)(self._seconds_from)
 
     def segment(self, source: Array, target: Array) -> Array:

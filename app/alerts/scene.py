@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 
 from app.alerts.alert import duration
 from app.alerts.baseline import Baseline
+from app.alerts.tuning import LATELY
 from app.feed.read import GANTRY
 from app.network.learn import visits_of
 from app.prediction.arrays import Array
@@ -24,6 +25,16 @@ class Fault(NamedTuple):
     since: int
     until: int
     clock: bool
+
+
+class Others(Protocol):
+    """Stored trips that a rule may compare a suspect with."""
+
+    def lasting(self, length: int, first: int, last: int) -> pl.DataFrame:
+        """Those of at least this length that were on the road between these times."""
+
+    def lately_at(self, gantry: str, time: int) -> pl.DataFrame:
+        """The LATELY latest that this gantry read up to this time."""
 
 
 class Track:
@@ -53,7 +64,7 @@ class Scene:
     - `sighted`: whether a camera saw its vehicle at a gantry that did not read its tag.
 
     `reads_of` gives some trips' stored reads in time order, with the cameras' sightings of their vehicles.
-    `long_trips` gives at least all trips of that length or more that were on the road between two times.
+    Without `others`, the scene holds all trips of its time.
     """
 
     def __init__(
@@ -63,10 +74,10 @@ class Scene:
         now: int = 0,
         faults: dict[int, list[Fault]] | None = None,
         reads_of: ReadsOf = lambda _: {},
-        long_trips: Callable[[int, int, int], pl.DataFrame] | None = None,
+        others: Others | None = None,
     ) -> None:
         self.trips, self.baseline, self.faults, self.reads_of = trips, baseline, faults or {}, reads_of
-        self.now, self.codes, self._long_trips = now, baseline.network.codes, long_trips
+        self.now, self.codes, self._others = now, baseline.network.codes, others
 
     @cached_property
     def read(self) -> Track:
@@ -110,10 +121,16 @@ class Scene:
         return unread
 
     def lasting(self, seconds: int, first: int, last: int) -> "Scene":
-        """Those trips, whether or not they are in this scene."""
-        if self._long_trips is None:
-            return self
-        return Scene(self._long_trips(seconds * SECOND, first, last), self.baseline, self.now, self.faults)
+        return self._of(self._others.lasting(seconds * SECOND, first, last)) if self._others else self
+
+    def lately_at(self, gantry: int, time: int) -> "Scene":
+        if self._others:
+            return self._of(self._others.lately_at(self.codes[gantry], time))
+        rows = np.flatnonzero((self.read.node == gantry) & (self.read.time <= time))
+        return self._of(self.trips[self.read.trip[rows[self.read.time[rows].argsort()[-LATELY:]]]])
+
+    def _of(self, trips: pl.DataFrame) -> "Scene":
+        return Scene(trips, self.baseline, self.now, self.faults)
 
     def took(self, start: int, finish: int, seconds: float, usual: float) -> tuple[str, dict[str, Any]]:
         """The reason and the facts of a finding about a drive's time."""

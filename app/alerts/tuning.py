@@ -26,6 +26,8 @@ Kind = Literal[VehicleKind, GantryKind, OperationsKind]
 Severity = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 LOW, MEDIUM, HIGH = range(3)
+TAG_DELAY = 60_000_000  # microseconds: a camera's read may come this long before the tag's
+LATELY = 4  # the trips through a gantry that a quick one is compared with
 EARLIER_CLASSES = 6  # the trips of a vehicle that its class is compared with
 
 
@@ -44,6 +46,7 @@ class Tuning(BaseModel):
     speed_times_as_fast: float = Field(1.7, gt=1)
     overstay_hours: float = Field(3, gt=0)
     overstay_by_day_hours: float = Field(10, gt=0)
+    overnight_hours: float = Field(12, gt=0)
     exit_wait_hours: float = Field(6, gt=0, le=1000)
     exits_usually_missing: float = Field(0.005, gt=0, le=1)
     plate_misread_characters: int = Field(1, ge=0)

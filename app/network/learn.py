@@ -48,22 +48,17 @@ def visits_of(trips: pl.DataFrame, network: Network, *, every_trip: bool = False
 
     Trips that no known gantry read say nothing about the road, and are left out unless `every_trip` is set.
     """
-    numbered = trips.lazy().with_row_index("trip")
-
-    def visits(rows: pl.LazyFrame, point: str, time: str, nodes: dict[str, int]) -> pl.LazyFrame:
-        known = pl.LazyFrame({point: list(nodes), "node": list(nodes.values())}, {point: pl.String, "node": pl.Int64})
-        return rows.join(known, on=point, maintain_order="left").select("trip", "node", time=time)
-
-    passed = numbered.select("trip", "gantries", "times").explode("gantries", "times")
-    gantries = visits(passed, "gantries", "times", network.gantries).collect()
+    rows = np.arange(len(trips), dtype=np.uint32)
+    codes, times = (trips[name].explode().drop_nulls() for name in ("gantries", "times"))
+    passing, gantries = rows.repeat(trips["gantries"].list.len().to_numpy()), network.nodes(GANTRY, codes)
+    trip = np.concatenate([rows, passing, rows])
+    node = np.concatenate([network.nodes(ENTRY, trips["entry_id"]), gantries, network.nodes(EXIT, trips["exit_id"])])
+    known = node >= 0
     if not every_trip:
-        numbered = numbered.filter(pl.col("trip").is_in(gantries["trip"].unique().implode()))
-    parts = [
-        visits(numbered, "entry_id", "entered", network.entries).collect(),
-        gantries,
-        visits(numbered, "exit_id", "exited", network.exits).collect(),
-    ]
-    return pl.concat(parts).sort("trip", maintain_order=True)
+        known &= np.bincount(passing[gantries >= 0], minlength=len(trips))[trip] > 0
+    order = np.flatnonzero(known)[trip[known].argsort(kind="stable")]
+    time = pl.concat([trips["entered"], times, trips["exited"]], rechunk=True).gather(order)
+    return pl.DataFrame({"trip": trip[order], "node": node[order], "time": time})
 
 
 def _steps(visits: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,9 @@ from functools import cached_property
 from math import inf
 
 import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from app.feed.read import ENTRY, EXIT, GANTRY
 
@@ -48,6 +51,17 @@ class Network(msgspec.Struct, dict=True):
     def onward(self) -> list[dict[int, Segment]]:
         """For each node, its segments by target."""
         return by_source(self.segments, len(self.codes))
+
+    def nodes(self, kind: int, codes: pl.Series) -> NDArray[np.int64]:
+        """The node of this kind for each code, or -1."""
+        enum, nodes = self._by_place[kind]
+        places = codes.cast(enum, strict=False).to_physical().cast(pl.Int32).fill_null(-1)
+        return nodes.take(places.to_numpy())
+
+    @cached_property
+    def _by_place(self) -> dict[int, tuple[pl.Enum, NDArray[np.int64]]]:
+        known = {kind: self._nodes(kind) for kind in (ENTRY, GANTRY, EXIT)}
+        return {kind: (pl.Enum(list(its)), np.array([*its.values(), -1])) for kind, its in known.items()}
 
     def was_down(self, gantry: int, time: int) -> bool:
         periods = self.outages.get(gantry, ())

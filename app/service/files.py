@@ -113,4 +113,5 @@ def _run(runtime: Runtime, batches: Iterable[Batch], store: Callable[[Batch], Co
             collect(leave=WRITERS)
         collect(leave=0)
     runtime.settler.settle()
+    runtime.habits.warm()
     return progress

@@ -14,8 +14,9 @@ from app.service.follower import Current, Follower
 from app.service.models import NoModel
 from app.service.predict import refusal
 from app.service.runtime import Runtime
+from app.store.habits import lacking
 from app.store.line_sets import Reader
-from app.trips.past import NO_PAST, Past, holds, past_from_profiles
+from app.trips.past import NO_PAST, Past, past_from_profiles
 from app.trips.trip import Trip
 
 FOLLOW_SECONDS = 0.25  # between looks for a new model and a later now
@@ -115,12 +116,9 @@ class Transit:
     async def _past(self, trips: list[Trip]) -> Past:
         habits = self._runtime.habits
         held = await self._reader.values(habits.prefix, [trip.vehicle_id or "" for trip in trips])
-        profiles = [profile or b"" for profile in held]
-        if stale := [at for at, trip in enumerate(trips) if trip.vehicle_id and not holds(profiles[at], trip)]:
-            loaded = await asyncio.to_thread(habits.load, [trips[at] for at in stale])
-            for at in stale:
-                profiles[at] = loaded.get(trips[at].vehicle_id or "", b"")
-        return past_from_profiles(profiles, trips)
+        if lacking(held, trips):
+            return await asyncio.to_thread(habits.past, trips, held)
+        return past_from_profiles([profile or b"" for profile in held], trips)
 
 
 @asynccontextmanager

@@ -49,6 +49,11 @@ class Cache:
             for at in range(0, len(pairs), 1000):
                 self._remember([], [prefix, seconds, *chain.from_iterable(pairs[at : at + 1000])])
 
+    def values(self, prefix: str, names: Sequence[str]) -> list[bytes | None]:
+        with reaching_redis():
+            found: Any = self.client.mget([prefix + name for name in names])
+        return list(found)
+
     def ping(self) -> None:
         with reaching_redis():
             self.client.ping()

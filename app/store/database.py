@@ -1,6 +1,7 @@
 """Connections to Postgres, migrations, locks, and frames in and out in bulk."""
 
 import io
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -10,13 +11,14 @@ from typing import Any
 import polars as pl
 import psycopg2
 from sqlalchemy import Connection, CursorResult, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DisconnectionError, InterfaceError, OperationalError, ProgrammingError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 import migrations
 from app.errors import BadInput, Unavailable
 
 MIGRATIONS = Path(migrations.__file__).parent
+TRUSTED_SECONDS = 0.2  # a connection that worked this lately is not tried before use
 _LOCK_SPACE = 0x67636173  # keeps our advisory locks apart from other programs'
 
 Transaction = Connection  # for services, which only hand it from one store to another
@@ -30,6 +32,7 @@ class Lock(IntEnum):
     INSPECT = 5
     OPERATIONS = 6
     ALERTS = 7
+    POINTS = 8
 
 
 class Database:
@@ -46,10 +49,11 @@ class Database:
             client_encoding="utf8",
             pool_size=8,
             max_overflow=8,
-            pool_pre_ping=True,
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _set_up_connection)
+        event.listen(self._engine, "checkout", _ping_if_idle)
+        self._at_once = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -57,20 +61,16 @@ class Database:
     @contextmanager
     def transaction(self, lock: Lock | None = None) -> Iterator[Connection]:
         """A lock is waited for, and held until the transaction ends or its process dies."""
-        try:
-            with self._engine.begin() as connection:
-                if lock:
-                    take_lock(connection, lock)
-                yield connection
-        except (
-            OperationalError,
-            InterfaceError,
-            PoolTimeout,
-            psycopg2.OperationalError,
-            psycopg2.InterfaceError,
-        ) as error:
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            raise Unavailable(f"Postgres: {cause}") from None
+        with _reaching_postgres(), self._engine.begin() as connection:
+            if lock:
+                take_lock(connection, lock)
+            yield connection
+
+    @contextmanager
+    def statement(self) -> Iterator[Connection]:
+        """For a single statement, which saves the trips to the server that begin and end a transaction."""
+        with _reaching_postgres(), self._at_once.connect() as connection:
+            yield connection
 
     @contextmanager
     def holding(self, lock: Lock) -> Iterator[None]:
@@ -87,13 +87,12 @@ class Database:
             run(connection, "SELECT pg_advisory_unlock_all()")
 
     def rows(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
-        """Run one statement in a transaction of its own."""
-        with self.transaction() as connection:
+        with self.statement() as connection:
             result = run(connection, sql, **parameters)
             return [dict(row) for row in result.mappings()] if result.returns_rows else []
 
     def value(self, sql: str, **parameters: object) -> Any:
-        with self.transaction() as connection:
+        with self.statement() as connection:
             return run(connection, sql, **parameters).scalar()
 
     def instance(self) -> str:
@@ -119,6 +118,26 @@ class Database:
                     command.upgrade(settings, "head")
                 except ProgrammingError as error:
                     raise BadInput(f"cannot create the tables: {str(error.orig).splitlines()[0]}") from None
+
+
+@contextmanager
+def _reaching_postgres() -> Iterator[None]:
+    try:
+        yield
+    except (OperationalError, InterfaceError, PoolTimeout, psycopg2.OperationalError, psycopg2.InterfaceError) as error:
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        raise Unavailable(f"Postgres: {cause}") from None
+
+
+def _ping_if_idle(connection: Any, record: Any, _proxy: object) -> None:
+    """The pool replaces a connection that the server has dropped."""
+    last, record.info["used"] = record.info.get("used"), time.monotonic()
+    if last and record.info["used"] - last > TRUSTED_SECONDS:
+        try:
+            with connection, connection.cursor() as cursor:
+                cursor.execute("SELECT 1")
+        except psycopg2.Error as error:
+            raise DisconnectionError from error
 
 
 def _set_up_connection(connection: Any, _record: object) -> None:

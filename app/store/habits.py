@@ -4,8 +4,10 @@ A profile matters only for the trips before the current one, so it is made again
 dropped when a trip that is over changes. It need not be right about the current trip.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import compress
 
 import polars as pl
 
@@ -13,7 +15,7 @@ from app.errors import Unavailable
 from app.store.cache import Cache
 from app.store.settle import Settler
 from app.store.trips import Trips
-from app.trips.past import MAX_TRIPS, profiles_of
+from app.trips.past import MAX_TRIPS, Past, holds, past_from_profiles, profiles_of
 from app.trips.trip import DAY, MINUTE, SECOND, TRIP_SCHEMA, Trip
 
 LATE = 10 * MINUTE  # a read that is older may belong to an earlier trip
@@ -26,15 +28,30 @@ class Habits:
     ) -> None:
         self.prefix = f"{cache.prefix}habit:"
         self._cache, self._trips, self._settler, self._now, self._silence = cache, trips, settler, now, silence
+        self._settled: deque[pl.DataFrame] = deque(maxlen=100)
         settler.listener = self._follow
 
     def trips_before(self, trips: pl.DataFrame) -> pl.DataFrame:
         """The stored trips that are these trips' habit."""
         return self._trips.of_vehicles(self._settled_for(trips), MAX_TRIPS)
 
-    def load(self, trips: Sequence[Trip]) -> dict[str, bytes]:
-        """The profiles of these trips' vehicles, whether or not Redis is there to remember them."""
-        return self._make(self._settled_for(pl.DataFrame(trips, TRIP_SCHEMA, orient="row")))
+    def past(self, trips: Sequence[Trip], held: Sequence[bytes | None] | None = None) -> Past:
+        """From the profiles that Redis `held`, which are asked for if they are not given."""
+        vehicles = [trip.vehicle_id or "" for trip in trips]
+        if held is None:
+            held = [None] * len(trips)
+            with suppress(Unavailable):
+                held = self._cache.values(self.prefix, vehicles)
+        stale = lacking(held, trips)
+        loaded = self._make(self._settled_for(pl.DataFrame(stale, TRIP_SCHEMA, orient="row"))) if stale else {}
+        return past_from_profiles([loaded.get(one, its or b"") for one, its in zip(vehicles, held, strict=True)], trips)
+
+    def warm(self) -> None:
+        """Make the profiles of the vehicles that have begun trips, before anyone asks."""
+        if settled := [self._settled.popleft() for _ in range(len(self._settled))]:
+            begun = _starts(pl.concat(settled).filter("on_road"))
+            if len(begun):
+                self._make(begun)
 
     def _settled_for(self, trips: pl.DataFrame) -> pl.DataFrame:
         wanted = _starts(trips)
@@ -50,15 +67,19 @@ class Habits:
 
     def _follow(self, settled: pl.DataFrame) -> None:
         """If Redis misses this, a reader still finds out that a profile is from before the current trip."""
-        settled, now = settled.drop_nulls("vehicle_id"), self._now() or 0
-        over = pl.col("exited").is_not_null() | (pl.col("last_seen") < now - LATE)
+        now, last_seen, exited = self._now() or 0, pl.col("last_seen"), pl.col("exited").is_not_null()
+        over = exited | (last_seen < now - LATE)
+        on_road = (pl.col("is_new") | over) & ~exited & (last_seen >= now - self._silence)
+        changed = settled.select("vehicle_id", "started", over=over, on_road=on_road)
         with suppress(Unavailable):
-            self._cache.forget(self.prefix, settled.filter(over)["vehicle_id"].unique().to_list())
-        on_road = settled.filter(
-            pl.col("is_new") | over, pl.col("exited").is_null(), pl.col("last_seen") >= now - self._silence
-        )
-        if len(on_road):
-            self._make(_starts(on_road))
+            self._cache.forget(
+                self.prefix, list({*compress(changed["vehicle_id"].to_list(), changed["over"].to_list())} - {None})
+            )
+        self._settled.append(changed)
+
+
+def lacking(held: Sequence[bytes | None], trips: Sequence[Trip]) -> list[Trip]:
+    return [trip for its, trip in zip(held, trips, strict=True) if trip.vehicle_id and not holds(its or b"", trip)]
 
 
 def _starts(trips: pl.DataFrame) -> pl.DataFrame:

@@ -109,7 +109,7 @@ class Reads:
         return self.named(found)
 
     def named(self, reads: pl.DataFrame) -> pl.DataFrame:
-        return reads.with_columns(self._points.codes(reads["point_id"]))
+        return self._points.named(reads, "point_id")
 
     def tally(self) -> dict[str, int]:
         return self._database.rows("SELECT reads, duplicates FROM tally")[0]

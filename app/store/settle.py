@@ -1,6 +1,6 @@
 """Keeps the trips table equal to what the reads say. It runs beside ingest, never inside a batch."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 
 import polars as pl
@@ -59,6 +59,13 @@ _WITHIN_SPANS = """
         FROM spans GROUP BY owner HAVING bool_or(to_fetch)
     ) s, LATERAL (SELECT * FROM reads WHERE owner = s.owner AND time BETWEEN s.first AND s.last OFFSET 0) r"""
 
+_ROW = [
+    pl.col("owner", "trip_id", "vehicle_id", "tag_id", "vehicle_class", "medium", "lane", "mixed", "entry", "exit"),
+    *map(as_time, ("started", "last_seen", "entered", "exited")),
+    plates(pl.col("vehicle_id")).alias("plate"),
+    *(("{" + pl.col(name).cast(pl.List(pl.String)).list.join(",") + "}").alias(name) for name in ("gantries", "times")),
+]
+
 
 class Settler:
     def __init__(self, database: Database, points: Points, reads: Reads, silence: int) -> None:
@@ -89,14 +96,18 @@ class Settler:
                 pass
 
     def _settle_some(self, newest: int) -> bool:
+        """Says whether more may be left."""
         with self._database.transaction(Lock.SETTLE) as connection:
             batches = {row.id: row for row in run(connection, _CLAIM, newest=newest, most=OWNERS_AT_ONCE)}
             if not batches:
                 return False
             held = {batch: reads for batch, reads in self._at_hand.copy() if batch in batches}
+            alike: dict[tuple[bool, bool], list[str]] = defaultdict(list)
+            for batch, row in batches.items():
+                alike[batch not in held, row.live].append(row.spans)
             spans = pl.concat(
-                read_lines(row.spans, SPAN_SCHEMA).with_columns(to_fetch=batch not in held, live=row.live)
-                for batch, row in batches.items()
+                read_lines("".join(lines), SPAN_SCHEMA).lazy().with_columns(to_fetch=to_fetch, live=live)
+                for (to_fetch, live), lines in alike.items()
             )
             run(connection, _SET_UP)
             widest = (
@@ -104,29 +115,21 @@ class Settler:
                 .agg(pl.min("first"), pl.max("last"), pl.col("to_fetch", "live").any())
                 .sort("owner")
             )
-            copy_in(connection, "spans", widest)
-            run(connection, _FOR_THE_RULES)
-            replaced = run(connection, _REMOVE_TOUCHED, silence=self._silence).scalar() or ""
+            copy_in(connection, "spans", widest.collect(engine="in-memory"))
+            replaced = run(connection, f"{_FOR_THE_RULES}; {_REMOVE_TOUCHED}", silence=self._silence).scalar() or ""
             fetched = self._reads.named(frame_of(connection, _COLUMNS, _WITHIN_SPANS))
             others = [
                 reads.filter(~pl.col("owner").is_in(fetched["owner"].unique().implode())) for reads in held.values()
             ]
             trips = assemble(pl.concat([fetched, *others]), self._silence)
             copy_in(connection, "trips", self._rows(trips))
-        known = read_lines(replaced, {"trip_id": pl.String})["trip_id"]
+        known = pl.Series(replaced.split("\n"))
         self.listener(trips.with_columns(is_new=~pl.col("trip_id").is_in(known.implode())))
-        return True
+        return bool(max(batches) < newest)
 
     def _rows(self, trips: pl.DataFrame) -> pl.DataFrame:
-        def array(items: pl.Series) -> pl.Series:
-            return "{" + items.cast(pl.List(pl.String)).list.join(",") + "}"
-
-        return trips.select(
-            *("owner", "trip_id", "vehicle_id", "tag_id", "vehicle_class", "medium", "lane", "mixed"),
-            *map(as_time, ("started", "last_seen", "entered", "exited")),
-            plate=plates(pl.col("vehicle_id")),
-            entry=self._points.ids(trips["entry_id"]),
-            exit=self._points.ids(trips["exit_id"]),
-            gantries=array(self._points.ids(trips["gantries"])),
-            times=array(trips["times"]),
+        points = {"entry": "entry_id", "exit": "exit_id", "gantries": "gantries"}
+        numbered = {name: self._points.ids(trips[codes]) for name, codes in points.items()}
+        return pl.DataFrame([*trips.drop("gantries"), *(ids.alias(name) for name, ids in numbered.items())]).select(
+            _ROW
         )

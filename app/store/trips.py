@@ -24,7 +24,10 @@ TRIP_COLUMNS: dict[str, tuple[str, Any]] = {
     "gantries": ("gantries", pl.String),
     "times": ("times", pl.String),
 }
-
+_LISTS = [
+    pl.col(name).str.replace("{", "[", literal=True).str.replace("}", "]", literal=True).str.json_decode(pl.List(dtype))
+    for name, dtype in (("gantries", pl.Int32), ("times", pl.Int64))
+]
 
 # A read within the silence of now, on either side, and no exit. A stray read dated later changes nothing.
 _IN_TRANSIT = """exited IS NULL AND last_seen >= at_micros(:now - :silence) AND (
@@ -115,12 +118,6 @@ class Trips:
                       SELECT bool_or(t >= :first AND t < :end) FROM unnest(times || micros(exited)) t)"""
         return self.frame(TRIP_COLUMNS, rest, first=first, end=end).select(*TRIP_SCHEMA)
 
-    def lasting(self, length: int, first: int, last: int) -> pl.DataFrame:
-        """The trips of at least this length that were on the road between these times."""
-        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
-                      AND last_seen - started >= :length * interval '1 microsecond'"""
-        return self.frame(TRIP_COLUMNS, rest, first=first, last=last, length=length).select(*TRIP_SCHEMA)
-
     def sample_in_transit(self, now: int, limit: int) -> pl.DataFrame:
         rest = f"FROM (SELECT * FROM trips WHERE {_IN_TRANSIT} ORDER BY random() LIMIT :limit) r"
         return self.frame(TRIP_COLUMNS, rest, now=now, silence=self._silence, limit=limit).select(*TRIP_SCHEMA)
@@ -164,20 +161,6 @@ class Trips:
     def frame(
         self, columns: dict[str, tuple[str, Any]], rest: str, within: Connection | None = None, /, **parameters: Any
     ) -> pl.DataFrame:
-        def items(array: str, dtype: Any) -> pl.Series:
-            return (
-                trips[array]
-                .str.replace("{", "[", literal=True)
-                .str.replace("}", "]", literal=True)
-                .str.json_decode(pl.List(dtype))
-            )
-
-        with nullcontext(within) if within else self._database.transaction() as connection:
+        with nullcontext(within) if within else self._database.statement() as connection:
             trips = frame_of(connection, columns, rest, **parameters)
-        codes = self._points.codes
-        return trips.with_columns(
-            codes(trips["entry_id"]),
-            codes(trips["exit_id"]),
-            codes(items("gantries", pl.Int32)),
-            items("times", pl.Int64),
-        )
+        return self._points.named(trips.with_columns(_LISTS), "entry_id", "exit_id", "gantries")

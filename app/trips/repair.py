@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from app.feed.read import EXIT, GANTRY
@@ -28,6 +29,8 @@ class Driven(NamedTuple):
 class Repair:
     def __init__(self, network: Network) -> None:
         self._network, self._onward, self._paths = network, network.onward, Paths(network)
+        size = len(network.codes)
+        self._segments = np.sort([*(segment.source * size + segment.target for segment in network.segments), size**2])
 
     def trip(self, trip: Trip) -> Driven:
         """The trip's entry, gantries and exit, as far as the network knows them."""
@@ -43,20 +46,28 @@ class Repair:
         return self.sequence(nodes, times)
 
     def visits(self, visits: pl.DataFrame) -> pl.DataFrame:
-        """Repair a frame of `trip`, `node` and `time`, and add `inferred`. Sound trips never leave the frame."""
-        size, trip, node = len(self._onward), pl.col("trip"), pl.col("node")
-        segments = [segment.source * size + segment.target for segment in self._network.segments]
-        faulty = visits.filter(trip == trip.shift(), ~(node.shift() * size + node).is_in(segments))["trip"]
-        needs_repair = trip.is_in(faulty.unique().implode())
-        columns: dict[str, list[int]] = {"trip": [], "node": [], "time": [], "inferred": []}
-        for number, nodes, times in visits.filter(needs_repair).group_by("trip").agg("node", "time").iter_rows():
-            driven = self.sequence(nodes, times)
-            columns["trip"] += [number] * len(driven.nodes)
-            columns["node"] += driven.nodes
-            columns["time"] += driven.times
-            columns["inferred"] += [place in driven.inferred for place in range(len(driven.nodes))]
-        sound = visits.filter(~needs_repair).with_columns(inferred=False)
-        return pl.concat([sound, pl.DataFrame(columns, sound.schema)]).sort("trip", maintain_order=True)
+        """Repair a frame of `trip`, `node` and `time`, in the order of `trip`, and add `inferred`."""
+        trip, node, time = (visits[name].to_numpy() for name in ("trip", "node", "time"))
+        hops = node[:-1] * len(self._onward) + node[1:]
+        is_segment = self._segments[self._segments.searchsorted(hops)] == hops
+        faulty = np.unique(trip[1:][(trip[1:] == trip[:-1]) & ~is_segment])
+        sound, numbers, nodes, times, inferred = np.ones(len(trip), bool), *(list[int]() for _ in range(4))
+        for number, first, end in zip(
+            faulty, trip.searchsorted(faulty), trip.searchsorted(faulty, "right"), strict=True
+        ):
+            driven, sound[first:end] = self.sequence(node[first:end].tolist(), time[first:end].tolist()), False
+            inferred += [len(nodes) + place for place in driven.inferred]
+            numbers += [number] * len(driven.nodes)
+            nodes += driven.nodes
+            times += driven.times
+        columns = {
+            name: np.concatenate([old[sound], np.array(new, old.dtype)])
+            for name, old, new in (("trip", trip, numbers), ("node", node, nodes), ("time", time, times))
+        }
+        columns["inferred"] = np.zeros(len(columns["trip"]), bool)
+        columns["inferred"][sound.sum() :][inferred] = True
+        order = columns["trip"].argsort(kind="stable")
+        return pl.DataFrame({name: column[order] for name, column in columns.items()})
 
     def sequence(self, nodes: list[int], times: list[int]) -> Driven:
         onward = self._onward

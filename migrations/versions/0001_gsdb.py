@@ -18,7 +18,7 @@ def upgrade() -> None:
             AS $$ SELECT timestamptz 'epoch' + $1 * interval '1 microsecond' $$;
 
         CREATE TABLE points (
-            id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+            id integer PRIMARY KEY,
             code text COLLATE "C" NOT NULL UNIQUE
         );
 

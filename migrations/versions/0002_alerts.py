@@ -13,7 +13,6 @@ def upgrade() -> None:
             id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
             queued timestamptz NOT NULL DEFAULT now(),
             due bigint NOT NULL DEFAULT 0,
-            unless_exited boolean NOT NULL DEFAULT false,
             sighted boolean NOT NULL DEFAULT false,
             size integer NOT NULL,
             owners uuid[] NOT NULL DEFAULT '{}',
@@ -35,7 +34,7 @@ def upgrade() -> None:
 
         -- How far each continuing job has come.
         CREATE TABLE bookmarks (name text PRIMARY KEY, value jsonb NOT NULL DEFAULT '{}');
-        INSERT INTO bookmarks VALUES ('gantries'), ('rejects'), ('outbox');
+        INSERT INTO bookmarks VALUES ('gantries'), ('gantry_sums'), ('rejects'), ('outbox');
 
         CREATE TABLE alerts (
             id text COLLATE "C" PRIMARY KEY,

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from app.service.runtime import Runtime
     from app.settings import Settings
 
+COLLECT_AFTER = (100_000, 20, 20)  # we make objects by the million, and hardly any cycles
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]
 Feed = Annotated[str | None, typer.Option(help="Read with the mapping of this feed in the settings file.")]

@@ -11,9 +11,8 @@ import typer
 
 from app.errors import GantrycastError
 from workers.cli import alerts, data, keys, models, orders, predict, processes, simulation, trips
+from workers.cli.common import COLLECT_AFTER
 from workers.cli.output import say
-
-COLLECT_AFTER = (100_000, 20, 20)  # we make objects by the million, and hardly any cycles
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for group in (

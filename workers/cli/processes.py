@@ -35,17 +35,19 @@ def consume(
 ) -> None:
     """Store reads from Kafka, as a member of a consumer group."""
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small, and the pipeline has its own threads
+    os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")  # the streaming engine is slow to start
     sys.setswitchinterval(0.001)  # those give up the interpreter at every step, and must get it back soon
-    from app.service.alerts.watch import watching
+    from app.service.alerts.outbox import check_topic
     from app.service.ingest import Ingest
     from app.service.times import to_datetime, to_micros
     from workers import consumer
+    from workers.watcher import watched_aside
 
     start_logging()
     settings = get_settings()
+    check_topic(settings, topic or settings.kafka_topics)
     since = to_datetime(to_micros(start, settings.timezone)) if start else None
-    with opened() as runtime, watching(runtime) as watch:
-        watch.prepare()
+    with opened() as runtime, watched_aside(runtime):
         consumer.consume(settings, Ingest(runtime), topic or settings.kafka_topics, stop_on_signal(), since)
 
 

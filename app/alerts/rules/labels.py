@@ -53,6 +53,10 @@ def lowered_class(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
             yield _lowered(trip, charged, max(higher, key=higher.count), basis, len(higher), started, point)
 
 
+def is_heavy(toll_class: str, tuning: Tuning) -> bool:
+    return any(_is_below(lightest, toll_class, tuning) for lightest in (*tuning.class_order[:1], "1"))
+
+
 def _change(trip: int, kind: VehicleKind, what: str, field: str, first: Read, others: list[Read]) -> Finding:
     was, read = first[field], others[0]
     reason = f"Its {what} changed from {was} to {read[field]} within the trip"

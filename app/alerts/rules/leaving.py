@@ -7,24 +7,17 @@ import numpy as np
 from app.alerts.alert import Finding
 from app.alerts.scene import Scene
 from app.alerts.tuning import LOW, Tuning
-from app.prediction.arrays import Array
 from app.trips.trip import HOUR
 
 
-def awaited_exits(scene: Scene, tuning: Tuning) -> tuple[Array, Array]:
-    """The last rows of `driven` that an exit record should follow, and by when: drivers rest, and uploads are late."""
-    driven = scene.driven
-    recorded = np.array(scene.baseline.norms.no_exit)[driven.node] <= tuning.exits_usually_missing
-    open_ = scene.trips["exited"].is_null().to_numpy()[driven.trip]
-    rows = np.flatnonzero(~driven.goes_on & driven.is_gantry & recorded & open_)
-    return rows, driven.time[rows] + int(tuning.exit_wait_hours * HOUR)
-
-
 def missing_exit(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
+    """It is waited for for hours: drivers rest, and uploads are late."""
     driven, baseline = scene.driven, scene.baseline
-    rows, dues = awaited_exits(scene, tuning)
-    overdue = dues <= scene.now
-    for row, due in zip(rows[overdue].tolist(), dues[overdue].tolist(), strict=True):
+    dues = driven.time + int(tuning.exit_wait_hours * HOUR)
+    is_open = scene.trips["exited"].is_null().to_numpy()[driven.trip]
+    rows = np.flatnonzero(~driven.goes_on & driven.is_gantry & is_open & (dues <= scene.now))
+    rows = rows[baseline.no_exit[driven.node[rows]] <= tuning.exits_usually_missing]
+    for row, due in zip(rows.tolist(), dues[rows].tolist(), strict=True):
         trip, last, time = int(driven.trip[row]), int(driven.node[row]), int(driven.time[row])
         onward = list(baseline.network.onward[last])
         if not any(scene.is_faulty(node, time) for node in onward):

@@ -8,12 +8,11 @@ import polars as pl
 
 from app.alerts.alert import FROM_ENTRY, Finding
 from app.alerts.scene import Read, Scene
-from app.alerts.tuning import HIGH, MEDIUM, Tuning
+from app.alerts.tuning import HIGH, MEDIUM, TAG_DELAY, Tuning
 from app.feed.read import CAMERA, ENTRY
-from app.trips.trip import FOREVER, HOUR, MINUTE
+from app.trips.trip import FOREVER, HOUR
 
 DRIVABLE = 0.5  # of the usual time; a quicker vehicle took a road that we do not know
-TAG_DELAY = MINUTE  # a camera's read may come this long before the tag's
 
 
 class Run(NamedTuple):
@@ -74,10 +73,13 @@ def _since_last_read(scene: Scene, trip: int, reads: list[Read]) -> Run | None:
     if rows.start == rows.stop:
         return None
     after, began = int(scene.read.node[rows][-1]), int(scene.read.time[rows][-1])
-    its_later = (pl.col("vehicle_id") == scene.trips["vehicle_id"][trip]) & (pl.col("last_seen") > began)
-    others = scene.trips.filter(its_later, pl.col("trip_id") != scene.trips["trip_id"][trip])["started"]
-    limit, at, ended, gantries = min(others, default=FOREVER), after, began, []
-    for code, time in _sightings(reads):
+    sightings = [(code, time) for code, time in _sightings(reads) if time > began]
+    if not sightings:
+        return None
+    started = scene.trips["started"].filter(scene.trips["vehicle_id"] == scene.trips["vehicle_id"][trip])
+    limit = min((time for time in started if time > scene.trips["started"][trip]), default=FOREVER)
+    at, ended, gantries = after, began, []
+    for code, time in sightings:
         gantry = network.gantries.get(code)
         if gantry in network.onward[at] and ended < time < min(limit, ended + HOUR):
             at, ended = gantry, time

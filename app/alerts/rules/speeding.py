@@ -13,7 +13,7 @@ from app.trips.trip import MINUTE
 TIMED_TRIPS = 5  # that a segment's times must rest on
 QUICKEST = 0.7  # of the usual time: where a tenth of trips seem quicker, their stamps are wrong
 LEAST_GAIN = 90  # seconds
-NEXT_READ = 15 * MINUTE  # how long one quick hop waits for the read that may show its time to be wrong
+NEXT_READ = 15 * MINUTE  # how long one doubtful hop waits for the read that may show its time to be wrong
 
 
 def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
@@ -43,8 +43,12 @@ def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     for first, end, timed_hops in zip(firsts[kept].tolist(), ends[kept].tolist(), hops[kept].tolist(), strict=True):
         seconds, expected, least = (float(values[first:end].sum()) for values in (read.seconds, usual, quickest))
         start, finish = int(read.node[first - 1]), int(read.node[end - 1])
-        waits = timed_hops < 2 and not read.goes_on[end - 1]
-        time = int(read.time[first if waits else first + 1])
+        time = int(read.time[first + (timed_hops >= 2)])
+        is_doubtful = timed_hops < 2 and (
+            not timed_hops or read.segment[first] < 0 or _others_were_quick(scene, finish, time, tuning)
+        )
+        waits = is_doubtful and not read.goes_on[end - 1]
+        time = int(read.time[end]) if is_doubtful and not waits else time
         yield Finding(
             int(read.trip[first]),
             "impossible_speed",
@@ -56,6 +60,14 @@ def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
             (scene.codes[start], "timed" if timed_hops else "bunched") if timed_hops < 2 else None,
             due=time + NEXT_READ if waits else 0,
         )
+
+
+def _others_were_quick(scene: Scene, gantry: int, time: int, tuning: Tuning) -> bool:
+    """Then the gantry's clock may be behind, which the watch on gantries takes minutes to prove."""
+    others = scene.lately_at(gantry, time)
+    read, (_, quickest, _) = others.read, _hop_times(others)
+    quick = (read.seconds * tuning.speed_times_as_fast < quickest) & (read.node == gantry)
+    return bool((quick & (np.abs(read.time - time) < NEXT_READ)).sum() > 1)  # it is among them itself
 
 
 def _hop_times(scene: Scene) -> tuple[Array, Array, Array]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.alerts.alert import FROM_ENTRY, Finding
+from app.alerts.rules.labels import is_heavy
 from app.alerts.scene import Scene, Track
 from app.alerts.tuning import LOW, Tuning
 from app.prediction.arrays import Array
@@ -14,6 +15,7 @@ LONGEST_STAY = 48 * 3600  # a read after this is a stray
 CROWD = 4  # other vehicles, whose stays began or ended at the same point
 CROWD_WITHIN, CROWD_STAY = 30 * MINUTE, 0.75  # of when it ended, and of its length
 DEAD_OF_NIGHT = 3  # o'clock
+REST = 3600  # where some take this much longer than usual, there is a place to stop
 
 
 def overstay(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
@@ -36,18 +38,21 @@ def overstay(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
         hours, time, trip = (seconds - usual) / 3600, int(read.time[row]), int(read.trip[row])
         alike = (np.abs(their_ends - time) <= CROWD_WITHIN) & ((their_starts == start) | (their_finishes == finish))
         alike &= (their_seconds > CROWD_STAY * seconds) & (CROWD_STAY * their_seconds < seconds)
-        if hours > tuning.overstay_hours and alike.sum() <= CROWD:  # it is among them itself
-            place = [scene.codes[start], FROM_ENTRY]
-            if read.is_gantry[row - 1]:  # lorries sleep at service areas
-                clock = baseline.roads.chart.calendar.slots(np.arange(time, read.time[row - 1], -HOUR)) % 24
-                place[1:] = [scene.trips["vehicle_class"][trip] or "", "night" if DEAD_OF_NIGHT in clock else "day"]
+        place, its_class = [scene.codes[start], FROM_ENTRY], scene.trips["vehicle_class"][trip] or ""
+        if read.is_gantry[row - 1]:
+            clock = baseline.roads.chart.calendar.slots(np.arange(time, read.time[row - 1], -HOUR)) % 24
+            place[1:] = its_class, "night" if DEAD_OF_NIGHT in clock else "day"
+        at_rest_area = baseline.longest[read.segment[row]] > usual + REST
+        sleeps = at_rest_area and place[-1] == "night" and is_heavy(its_class, tuning)
+        bar = max(tuning.overstay_hours, tuning.overnight_hours * sleeps)
+        if hours > bar and alike.sum() <= CROWD:  # it is among them itself
             yield Finding(
                 trip,
                 "overstay",
                 LOW,
                 time,
                 scene.codes[finish],
-                hours / tuning.overstay_hours,
+                hours / bar,
                 *scene.took(start, finish, seconds, usual),
                 tuple(place) if hours < tuning.overstay_by_day_hours or place[-1] != "day" else None,
                 (start, finish),

@@ -57,12 +57,14 @@ def leaps_about(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
 
 def _pairs(scene: Scene) -> list[tuple[int, int]]:
     trips = (
-        scene.trips.with_row_index("trip")
+        scene.trips.lazy()
+        .with_row_index("trip")
         .filter(
             pl.col("vehicle_id").is_duplicated(), pl.col("vehicle_id").is_not_null(), pl.col("times").list.len() > 0
         )
         .select("trip", "vehicle_id", "started", "trip_id", "last_seen", first=pl.col("times").list.first())
         .sort("vehicle_id", "started", "trip_id")
+        .collect()
     )
     return [
         pair

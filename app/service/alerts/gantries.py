@@ -11,6 +11,7 @@ from app.alerts.scene import Scene
 from app.service.alerts.inspector import STALE_AFTER
 from app.service.alerts.judging import Judge
 from app.service.runtime import Runtime
+from app.store.database import Transaction
 from app.trips.trip import FOREVER, HOUR, MINUTE
 
 SETTLED_AFTER = MINUTE  # a minute is judged once the feed is this far past it
@@ -18,20 +19,18 @@ MOST_MINUTES, MOST_READS = 360, 400_000  # at a time
 
 
 def watch_gantries(runtime: Runtime, judge: Judge, now: int) -> None:
-    """Judge the minutes that live reads have filled since the last call, by any process."""
-    end = (now - SETTLED_AFTER) // MINUTE
-    while runtime.vitals.peek("gantries").get("minute", 0) < end:
-        runtime.settler.settle()
-        with runtime.vitals.moving("gantries") as (connection, mark):
-            baseline = judge.knowledge().baseline
-            minutes = next(stretches(runtime, mark.get("minute", 0), end, only_live=True), None)
-            if minutes is None or baseline.roads is None:
-                mark["minute"] = max(mark.get("minute", 0), minutes.stop if minutes else 0)
-                if minutes is None:
-                    return
+    """Judge the minutes that live reads have filled since the last call, by any process. They must be settled."""
+    end, vitals = (now - SETTLED_AFTER) // MINUTE, runtime.vitals
+    while vitals.peek("gantries").get("minute", 0) < end:
+        with vitals.moving("gantries") as (connection, mark), vitals.moving("gantry_sums", connection) as (_, sums):
+            baseline, reached = judge.knowledge().baseline, mark.get("minute", 0)
+            if (minutes := next(stretches(runtime, reached, end, only_live=True), None)) is None:
+                return
+            mark["minute"] = minutes.stop
+            if baseline.roads is None:
                 continue
             known = {one.id: one for one in runtime.alerts.lasting("gantry", FOREVER)}
-            monitor = Monitor(baseline, judge.tuning, mark.get("sums", {}), list(known.values()))
+            monitor = Monitor(baseline, judge.tuning, sums, list(known.values()))
             changes: list[tuple[Change | None, Alert]] = []
             for alert in advance(runtime, judge, monitor, minutes):
                 stale = known[alert.id].stale if alert.id in known else now - alert.time > STALE_AFTER
@@ -40,8 +39,21 @@ def watch_gantries(runtime: Runtime, judge: Judge, now: int) -> None:
                 changes.append((change, known[alert.id]))
             if sinces := [alert.since for change, alert in changes if change != "cleared"]:
                 runtime.queue.add_alerted(connection, min(sinces) - HOUR, FOREVER)
-            mark.update(minute=minutes.stop, sums=monitor.carried())
+            _call_in_exits(runtime, connection, judge, range(reached or minutes.start, minutes.stop))
+            mark["suspected"] = monitor.suspected()
+            sums.clear()
+            sums.update(monitor.carried())
             runtime.alerts.save(connection, changes)
+
+
+def _call_in_exits(runtime: Runtime, connection: Transaction, judge: Judge, minutes: range) -> None:
+    """No read says that an exit is overdue, so the trips whose wait ends in these minutes are queued for the rules."""
+    baseline, wait = judge.knowledge().baseline, int(judge.tuning.exit_wait_hours * HOUR)
+    recorded = baseline.no_exit <= judge.tuning.exits_usually_missing
+    if gantries := [code for code, node in baseline.network.gantries.items() if recorded[node]]:
+        runtime.queue.add_without_exit(
+            connection, minutes.start * MINUTE - wait, minutes.stop * MINUTE - wait, gantries
+        )
 
 
 def stretches(runtime: Runtime, first: int, end: int, only_live: bool) -> Iterator[range]:

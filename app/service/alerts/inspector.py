@@ -8,11 +8,9 @@ import time
 from itertools import groupby
 from typing import Any
 
-import polars as pl
 from msgspec.structs import replace
 
 from app.alerts.alert import Alert, Change
-from app.alerts.rules.leaving import awaited_exits
 from app.alerts.scene import Scene
 from app.prediction.answer import Options
 from app.prediction.predictor import Predictor
@@ -20,11 +18,9 @@ from app.prediction.traffic import LONG, Traffic
 from app.service.alerts.judging import Judge, Verdicts, by_row
 from app.service.runtime import Runtime
 from app.store.database import Lock, Transaction
-from app.trips.past import past_from_trips
-from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA
+from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, trips_in_frame
 
 STALE_AFTER = 10 * MINUTE
-EXIT_ROUNDS = 10 * MINUTE  # trips that wait for an exit are looked at again in steps of this
 TRAFFIC_TRIPS, TRAFFIC_SECONDS = 3000, 20
 
 
@@ -39,7 +35,7 @@ class Inspector:
         with runtime.database.transaction(Lock.INSPECT) as connection:
             if (reached := runtime.queue.claim(connection, now, newest, regardless)) is None:
                 return False
-            verdicts = self._judge.verdicts(connection, now, runtime.vitals.peek("gantries").get("sums", {}), [])
+            verdicts = self._judge.verdicts(connection, now, runtime.vitals.peek("gantries").get("suspected", {}), [])
             scene, found = verdicts.scene, self._judge.alerts(verdicts)
             stored = by_row(runtime, scene.trips)
             self._look_again(connection, verdicts, stored)
@@ -50,39 +46,38 @@ class Inspector:
         return reached < newest
 
     def _look_again(self, connection: Transaction, verdicts: Verdicts, stored: dict[int, list[Alert]]) -> None:
-        """At findings that are not due yet, at trips that owe an exit, and at a twin whose own alert may change."""
+        """At findings that are not due yet, and at a twin whose own alert may change."""
         scene, queue, trips = verdicts.scene, self._runtime.queue, verdicts.scene.trips
         waiting = {(one.due, row) for row, found in verdicts.findings.items() for one in found if one.due > scene.now}
         for due, pairs in groupby(sorted(waiting), lambda pair: pair[0]):
             queue.add(connection, trips[[row for _, row in pairs]].filter("asked"), due)
 
-        rows, dues = awaited_exits(scene, self._judge.tuning)
-        owing = trips.select("owner", "started", "last_seen", "asked")[scene.driven.trip[rows]]
-        owing = owing.with_columns(due=(dues // EXIT_ROUNDS + 1) * EXIT_ROUNDS).filter(dues > scene.now, asked=True)
-        for (due,), some in owing.group_by("due") if "missing_exit" not in self._judge.tuning.off else ():
-            queue.add(connection, some, due, unless_exited=True)
-
         twinned = {
             row for row, found in verdicts.findings.items() if any("other_trip_id" in one.facts for one in found)
         }
-        accused = {row for row, alerts in stored.items() if _twin_trips(alerts) & set(trips.filter("asked")["trip_id"])}
-        if twins := sorted(twinned | accused):
-            queue.add(connection, trips[twins].filter(~pl.col("asked")))
+        asked = set(trips.filter("asked")["trip_id"]) if any(map(_twin_trips, stored.values())) else set()
+        accused = {row for row, alerts in stored.items() if _twin_trips(alerts) & asked}
+        if twins := [row for row in sorted(twinned | accused) if not trips["asked"][row]]:
+            queue.add(connection, trips[twins])
 
     def _meet(self, scene: Scene, found: dict[int, Alert]) -> None:
         """Add the likely exits of the vehicles that are still on the road."""
-        runtime, predictor = self._runtime, self._judge.knowledge().predictor
-        if not found or predictor is None:
+        runtime = self._runtime
+        if not found or (predictor := self._judge.knowledge().predictor) is None:
             return
-        trips = scene.trips.with_row_index("row")[list(found)].filter(
-            predictor.answerable(), pl.col("last_seen") >= scene.now - runtime.settings.silence_us
+        since, whole = (
+            scene.now - runtime.settings.silence_us,
+            trips_in_frame(scene.trips[list(found), list(TRIP_SCHEMA)]),
         )
-        if len(trips):
-            rows, trips = trips["row"], trips.select(*TRIP_SCHEMA)
-            past = past_from_trips(runtime.habits.trips_before(trips), trips)
-            traffic = self._recent_traffic(predictor, scene.now)
-            answers = predictor.predict(predictor.queries_in(trips), Options(top=3), past, traffic, scene.now)
-            for row, answer in zip(rows, answers, strict=True):
+        on_road = {
+            row: trip
+            for row, trip in zip(found, whole, strict=True)
+            if trip.last_seen >= since and not predictor.objection(trip)
+        }
+        if trips := list(on_road.values()):
+            past, traffic = runtime.habits.past(trips), self._recent_traffic(predictor, scene.now)
+            answers = predictor.predict(predictor.queries_of(trips), Options(top=3), past, traffic, scene.now)
+            for row, answer in zip(on_road, answers, strict=True):
                 found[row].meet = answer["exits"]
 
     def _recent_traffic(self, predictor: Predictor, now: int) -> Traffic:
@@ -92,10 +87,9 @@ class Inspector:
         return self._traffic[2]
 
 
-def _twin_trips(alerts: list[Alert]) -> set[str | None]:
-    return {
-        one.get("other_trip_id") for alert in alerts if alert.state == "active" for one in alert.evidence["findings"]
-    }
+def _twin_trips(alerts: list[Alert]) -> set[str]:
+    findings = (one for alert in alerts if alert.state == "active" for one in alert.evidence["findings"])
+    return {one["other_trip_id"] for one in findings if "other_trip_id" in one}
 
 
 def _changes(stored: list[Alert], found: Alert | None, now: int) -> list[tuple[Change | None, Alert]]:

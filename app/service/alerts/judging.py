@@ -10,7 +10,7 @@ import polars as pl
 
 from app.alerts.alert import Alert, Finding, alert_id
 from app.alerts.baseline import Baseline, Norms
-from app.alerts.health.monitor import Carried, faults_of
+from app.alerts.health.monitor import Suspected, faults_of
 from app.alerts.judge import CLOSURE_AFTERMATH, Closure, Orders, judge
 from app.alerts.scene import Read, Scene
 from app.alerts.tuning import Tuning
@@ -55,12 +55,12 @@ class Judge:
         rows = self._runtime.orders.closures(since - CLOSURE_AFTERMATH)
         return [Closure(row["gantries"], row["since"], row["until"]) for row in rows]
 
-    def verdicts(self, connection: Transaction, now: int, carried: Carried, found: list[Alert]) -> Verdicts:
+    def verdicts(self, connection: Transaction, now: int, suspected: Suspected, found: list[Alert]) -> Verdicts:
         """On the connection's `asked` trips. `found` are gantry alerts besides the stored ones."""
         runtime, baseline = self._runtime, self.knowledge().baseline
         trips = runtime.suspects.asked(connection)
         since = trips.select(pl.min("started").fill_null(now)).item()
-        faults = faults_of(baseline, self.tuning, carried, [*runtime.alerts.lasting("gantry", since), *found])
+        faults = faults_of(baseline, suspected, [*runtime.alerts.lasting("gantry", since), *found])
         fetched: dict[int, list[Read]] = {}
 
         def reads_of(rows: list[int]) -> dict[int, list[Read]]:
@@ -74,7 +74,7 @@ class Judge:
             frozenset(row["vehicle_id"] for row in listed if row["list"] == "exempt"),
             self.closures(since),
         )
-        scene = Scene(trips, baseline, now, faults, reads_of, runtime.trips.lasting)
+        scene = Scene(trips, baseline, now, faults, reads_of, runtime.suspects)
         return Verdicts(scene, judge(scene, self.tuning, orders))
 
     def alerts(self, verdicts: Verdicts) -> dict[int, Alert]:

@@ -73,7 +73,10 @@ def add_closure(runtime: Runtime, new: NewClosure, caller: str) -> ClosureView:
         raise BadInput(f"no read or registry has a gantry {unknown[0]!r}")
     predictor, closure, end = load_predictor(runtime), Closure(new.gantries, since, until), until + CLOSURE_AFTERMATH
     zone = {predictor.network.codes[node] for node in closure.zone(predictor.network)} if predictor else set()
-    with runtime.vitals.moving("gantries") as (connection, mark):
+    with (
+        runtime.vitals.moving("gantries") as (connection, _),
+        runtime.vitals.moving("gantry_sums", connection) as (_, sums),
+    ):
         row = runtime.orders.add_closure(connection, **closure._asdict(), note=new.note, by=new.by or caller)
         runtime.queue.add_alerted(connection, since, end)
         changes: list[tuple[Change | None, Alert]] = []
@@ -84,7 +87,7 @@ def add_closure(runtime: Runtime, new: NewClosure, caller: str) -> ClosureView:
                 and since <= alert.time <= end
             ):
                 changes.append(("withdrawn", replace(alert, state="withdrawn", ended=alert.time)))
-                mark.get("sums", {}).pop(alert.point_id, None)
+                sums.pop(alert.point_id, None)
         runtime.alerts.save(connection, changes)
     runtime.stirred.set()
     return _closure(row, runtime.settings.timezone)

@@ -9,9 +9,17 @@ from app.errors import BadInput
 from app.service.alerts.views import event_view
 from app.service.background import repeating
 from app.service.runtime import Runtime
+from app.settings import Settings
 
 POLL_SECONDS, LONGEST_POLL_SECONDS = 0.1, 5.0
 AT_ONCE = 2000
+
+
+def check_topic(settings: Settings, consumed: list[str]) -> None:
+    if settings.alerts.topic and not settings.kafka_brokers:
+        raise BadInput("alerts.topic needs a Kafka broker: set GANTRYCAST_KAFKA_BROKERS to HOST:PORT")
+    if settings.alerts.topic in consumed:
+        raise BadInput(f"alerts.topic cannot be {settings.alerts.topic}, since reads are consumed from that")
 
 
 @contextmanager
@@ -21,10 +29,7 @@ def relaying(runtime: Runtime) -> Iterator[None]:
     if not (topic := settings.alerts.topic):
         yield
         return
-    if not settings.kafka_brokers:
-        raise BadInput("alerts.topic needs a Kafka broker: set GANTRYCAST_KAFKA_BROKERS to HOST:PORT")
-    if topic in settings.kafka_topics:
-        raise BadInput(f"alerts.topic cannot be {topic}, which is one of kafka_topics")
+    check_topic(settings, settings.kafka_topics)
     from app.store.kafka import Sender
 
     def relay_alerts() -> None:

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from app.service.alerts.inspector import Inspector
     from app.service.alerts.judging import Judge
 
-ROUND_GAP_SECONDS, IDLE_SECONDS = 0.03, 1.0
+ROUND_GAP_SECONDS, IDLE_SECONDS = 0.005, 1.0
 BACKLOG_SETTLE_SECONDS = 15.0  # a trip is then settled once, and not after each of its reads
 GANTRY_SECONDS, LONGEST_GANTRY_SECONDS = 0.5, 20.0
-FEED_SECONDS = 2.0
+FEED_SECONDS, HABIT_SECONDS = 2.0, 1.0
 GANTRIES_FIRST = 15 * MINUTE  # with the watch on gantries further behind, no vehicle is judged before it
 
 
@@ -31,7 +31,7 @@ class Watch:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._working = runtime, threading.Lock()
         self._looked = self._settled = time.monotonic()
-        self._gantries_due = False
+        self._gantries_due = 0  # the event time up to which trips are settled
 
     def catch_up(self, regardless: bool) -> None:
         """Raise the alerts that the stored reads allow: `regardless` of a backlog, or else if it ends in a moment."""
@@ -51,7 +51,7 @@ class Watch:
 
     def inspect(self) -> None:
         runtime = self._runtime
-        if runtime.stirred.is_set():
+        if runtime.stirred.wait(IDLE_SECONDS / 10):
             self.flush()
         elif time.monotonic() >= self._looked + IDLE_SECONDS:
             self._looked = time.monotonic()
@@ -60,10 +60,9 @@ class Watch:
                     self._round(now)
 
     def watch_gantries(self) -> None:
-        runtime = self._runtime
-        if self._gantries_due and not runtime.queue.waiting(0, regardless=False).behind:
-            self._gantries_due = False
-            self._watch_gantries(runtime.now() or 0)
+        now, self._gantries_due = self._gantries_due, 0
+        if now:
+            self._watch_gantries(now)
 
     def prepare(self) -> None:
         """Load the rules and the model, so that the first alert does not wait for them."""
@@ -78,9 +77,10 @@ class Watch:
             self._settled, waiting = time.monotonic(), runtime.queue.waiting(now, regardless)
         if waiting.newest is None:
             return
-        self._gantries_due = True
-        if not behind and runtime.vitals.peek("gantries").get("minute", 0) * MINUTE < now - gantries_within:
-            self._watch_gantries(now)
+        if not behind:
+            self._gantries_due = now
+            if runtime.vitals.peek("gantries").get("minute", 0) * MINUTE < now - gantries_within:
+                self._watch_gantries(now)
         while self._inspector.inspect(now, waiting.newest, regardless):
             pass
 
@@ -119,6 +119,7 @@ def watching(runtime: Runtime) -> Iterator[Watch]:
     watch = Watch(runtime)
     with (
         attending(runtime),
+        repeating(runtime.habits.warm, HABIT_SECONDS),
         repeating(watch.inspect, ROUND_GAP_SECONDS),
         repeating(watch.watch_gantries, GANTRY_SECONDS, LONGEST_GANTRY_SECONDS),
     ):

@@ -5,13 +5,13 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Connection
 
-from app.alerts.tuning import EARLIER_CLASSES
+from app.alerts.tuning import EARLIER_CLASSES, LATELY
 from app.feed.read import CAMERA
 from app.store.database import Database, frame_of
 from app.store.reads import READ_COLUMNS, Reads
 from app.store.trips import TRIP_COLUMNS, Trips
 from app.trips.identity import BY_VEHICLE, owner, plate
-from app.trips.trip import HOUR, MINUTE
+from app.trips.trip import HOUR, MINUTE, TRIP_SCHEMA
 
 CAMERA_LEEWAY = MINUTE  # a camera's clock is not its gantry's
 FOLLOWED = 6 * HOUR  # by cameras, after the last read of a trip without an exit
@@ -28,10 +28,9 @@ _ASKED = f"""
     FROM (
         SELECT t.*, a.sighted, others.* FROM (
             SELECT owner, at_micros(min(first)) AS first, at_micros(max(last)) AS last,
-                bool_and(unless_exited) AS unless_exited, bool_or(sighted) AS sighted FROM asked GROUP BY owner
+                bool_or(sighted) AS sighted FROM asked GROUP BY owner
         ) a, LATERAL (
-            SELECT * FROM trips WHERE owner = a.owner AND last_seen >= a.first AND started <= a.last
-                AND NOT (a.unless_exited AND exited IS NOT NULL) OFFSET 0
+            SELECT * FROM trips WHERE owner = a.owner AND last_seen >= a.first AND started <= a.last OFFSET 0
         ) t, LATERAL (
             SELECT string_agg(vehicle_class, chr(31)) FILTER (WHERE started < t.started) AS earlier_classes,
                 string_agg(CAST(owner AS text), ',') FILTER (WHERE last_seen > t.started - interval '1 hour') AS near
@@ -70,6 +69,19 @@ class Suspects:
         classes = pl.col("earlier_classes").str.split("\x1f").fill_null([])
         return asked.drop("near").with_columns(classes)
 
+    def lasting(self, length: int, first: int, last: int) -> pl.DataFrame:
+        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
+                      AND last_seen - started >= :length * interval '1 microsecond'"""
+        return self._trips.frame(TRIP_COLUMNS, rest, first=first, last=last, length=length).select(*TRIP_SCHEMA)
+
+    def lately_at(self, gantry: str, time: int) -> pl.DataFrame:
+        rest = f"""FROM (
+            SELECT t.* FROM (SELECT id FROM points WHERE code = :gantry) p, trips t, array_position(gantries, p.id) place
+            WHERE last_seen BETWEEN at_micros(:time - {10 * MINUTE}) AND at_micros(:time + {HOUR})
+                AND times[place] BETWEEN :time - {10 * MINUTE} AND :time
+            ORDER BY times[place] DESC LIMIT {LATELY}) r"""
+        return self._trips.frame(TRIP_COLUMNS, rest, gantry=gantry, time=time).select(*TRIP_SCHEMA)
+
     def reads(self, trips: pl.DataFrame) -> list[list[dict[str, Any]]]:
         """Each trip's reads in time order, with the cameras' sightings of its vehicle. `trips` has `owner`."""
         wanted = []
@@ -92,7 +104,7 @@ class Suspects:
                     AND (kind = {CAMERA} OR own AND micros(time) BETWEEN started AND last_seen)
                 ORDER BY time LIMIT {MOST_READS}
             ) r"""
-        with self._database.transaction() as connection:
+        with self._database.statement() as connection:
             found = frame_of(connection, READ_COLUMNS | {"trip": ("trip", pl.Int32)}, rest, wanted=rows.write_json())
         by_trip: list[list[dict[str, Any]]] = [[] for _ in range(len(trips))]
         for read in self._reads.named(found).sort("time", "kind", "point_id").to_dicts():

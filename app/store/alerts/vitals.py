@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Literal
 
 import polars as pl
@@ -15,7 +15,7 @@ _LATE = {
     name: (name, pl.String if name == "point_id" else pl.Int64) for name in ("minute", "point_id", "reads", "seconds")
 }
 
-Bookmark = Literal["gantries", "rejects", "outbox"]
+Bookmark = Literal["gantries", "gantry_sums", "rejects", "outbox"]
 
 
 class Vitals:
@@ -40,7 +40,7 @@ class Vitals:
         )[0]
 
     def late(self, minutes: range) -> pl.DataFrame:
-        with self._database.transaction() as connection:
+        with self._database.statement() as connection:
             rest = "FROM late_reads WHERE minute >= :first AND minute < :end"
             return frame_of(connection, _LATE, rest, first=minutes.start, end=minutes.stop)
 
@@ -57,9 +57,9 @@ class Vitals:
         return value
 
     @contextmanager
-    def moving(self, name: Bookmark) -> Iterator[tuple[Connection, dict[str, Any]]]:
+    def moving(self, name: Bookmark, within: Connection | None = None) -> Iterator[tuple[Connection, dict[str, Any]]]:
         """Hold a bookmark against all other processes. Changes to it commit with the connection's other work."""
-        with self._database.transaction() as connection:
+        with nullcontext(within) if within else self._database.transaction() as connection:
             sql = "SELECT value FROM bookmarks WHERE name = :name FOR UPDATE"
             before = json.dumps(value := run(connection, sql, name=name).scalar_one())
             yield connection, value

@@ -25,7 +25,7 @@ REBALANCE_POLL_MS = 1000
 REBALANCE_LIMIT_SECONDS = 60
 COMMIT_TIMEOUT_MS = 3000
 RETRY_SECONDS = 1
-CAUGHT_UP = 1000  # records that the brokers have and we have not
+CAUGHT_UP = 2000  # records that the brokers have and we have not
 
 
 class _Rebalance(ConsumerRebalanceListener):  # type: ignore[misc]
