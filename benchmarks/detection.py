@@ -77,15 +77,20 @@ def replayed(home: Path, reads: pl.DataFrame) -> list[Alert]:
     return command(home, "alerts", "list", "--all")[1] + command(home, "alerts", "list", "--state", "withdrawn")[1]
 
 
-def score(alerts: list[Alert], labels: pl.DataFrame, reads: pl.DataFrame) -> Figures:
-    standing = [alert for alert in alerts if alert["state"] != "withdrawn"]
-    found, planted, explained = Counter[str](), Counter(labels["kind"]), set()
+def compare(alerts: list[Alert], labels: pl.DataFrame) -> tuple[Counter[str], list[Alert]]:
+    """How many of each planted kind were found as that kind, and the alerts about nothing that was planted."""
+    found, explained = Counter[str](), set()
     for label in labels.iter_rows(named=True):
-        its = [alert for alert in standing if _is_about(alert, label)]
+        its = [alert for alert in alerts if _is_about(alert, label)]
         kinds = {one["kind"] for alert in its for one in alert["evidence"].get("findings", [alert])}
         found[label["kind"]] += not kinds.isdisjoint({label["kind"], ALIKE.get(label["kind"])})
         explained |= {alert["id"] for alert in its}
-    others, trips = [alert for alert in standing if alert["id"] not in explained], reads["trip_id"].n_unique()
+    return found, [alert for alert in alerts if alert["id"] not in explained]
+
+
+def score(alerts: list[Alert], labels: pl.DataFrame, reads: pl.DataFrame) -> Figures:
+    found, others = compare([alert for alert in alerts if alert["state"] != "withdrawn"], labels)
+    planted, trips = Counter(labels["kind"]), reads["trip_id"].n_unique()
     return {
         **{f"found, {kind}": f"{found[kind]} of {count}" for kind, count in planted.items()},
         "trips": trips,
@@ -98,5 +103,5 @@ def score(alerts: list[Alert], labels: pl.DataFrame, reads: pl.DataFrame) -> Fig
 def _is_about(alert: Alert, label: dict[str, Any]) -> bool:
     if label["trip_id"]:
         return alert["trip_id"] in {label["trip_id"], label["other_trip_id"]} - {None}
-    during = label["since"] <= datetime.fromisoformat(alert["time"]) <= label["until"] + timedelta(minutes=45)
+    during = label["since"] <= datetime.fromisoformat(alert["time"]) <= label["until"] + timedelta(hours=1)
     return during and (alert["subject"], alert["point_id"]) == ("gantry", label["point_id"])

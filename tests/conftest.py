@@ -12,6 +12,7 @@ from sqlalchemy import make_url
 from app.service.runtime import open_runtime
 from app.settings import Settings
 from app.store.embedded import embedded_servers
+from tests.highway import build
 
 pytest_plugins = ["tests.brokers"]
 
@@ -34,22 +35,25 @@ class Servers:
             connection.cursor().execute(sql)
 
     @contextmanager
-    def database(self):
+    def database(self, template="template0"):
         name = f"test_{uuid.uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template} ENCODING 'UTF8'")
         try:
             yield name, make_url(self.database_url).set(database=name).render_as_string(hide_password=False)
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     @contextmanager
-    def settings(self):
-        with self.database() as (_, url):
+    def settings(self, template="template0"):
+        with self.database(template) as (_, url):
+            if template != "template0":
+                with closing(psycopg2.connect(url)) as connection, connection:
+                    connection.cursor().execute("UPDATE instance SET id = gen_random_uuid()")
             yield Settings(home=self.home, database_url=url, redis_url=self.redis_url)
 
     @contextmanager
-    def runtime(self):
-        with self.settings() as settings, open_runtime(settings) as runtime:
+    def runtime(self, template="template0"):
+        with self.settings(template) as settings, open_runtime(settings) as runtime:
             yield runtime
 
 
@@ -61,9 +65,20 @@ def servers(tmp_path_factory):
         yield Servers(database_url or urls.database_url, redis_url or urls.redis_url, home)
 
 
+@pytest.fixture(scope="session")
+def highway(servers, tmp_path_factory):
+    """The name of a database that has the highway's history and model."""
+    with servers.database() as (name, url):
+        with open_runtime(Settings(home=servers.home, database_url=url, redis_url=servers.redis_url)) as runtime:
+            build(runtime, tmp_path_factory.mktemp("highway"))
+        yield name
+
+
 @pytest.fixture
-def settings(servers):
-    with servers.settings() as settings:
+def settings(servers, request):
+    """An empty database, or for a test marked `highway` a copy of that one."""
+    template = request.getfixturevalue("highway") if request.node.get_closest_marker("highway") else "template0"
+    with servers.settings(template) as settings:
         yield settings
 
 

@@ -193,7 +193,7 @@ class Simulator:
             .then(pl.col("record").cast(pl.Int64) + int(f"{day:%Y%m%d}") * 10**9)
             .cast(pl.String),
             extra=pl.lit(None, pl.String),
-            place=pl.lit(None, pl.String),
+            place=pl.when(pl.col("vehicle_id").is_null()).then(f"{day}/" + pl.col("record").cast(pl.String)),
         )
         for gantry, start, end in self.dirt.outages:
             down = pl.col("time").is_between(start.astimezone(UTC), end.astimezone(UTC), closed="left")

@@ -16,17 +16,19 @@ def test_only_health_checks_are_open_and_each_role_reaches_only_its_own(client, 
     operations = [(method, path) for path, methods in paths.items() for method in methods]
 
     def reached(headers):
-        answers = {(m, p): client.request(m, re.sub("{.*?}", "1", p), headers=headers) for m, p in operations}
-        return {path for (_, path), answer in answers.items() if answer.status_code not in (401, 403)}
+        answers = {
+            (m, p): client.request(m, re.sub("{.*?}", "1", p) + "?limit=0", headers=headers) for m, p in operations
+        }
+        return {operation for operation, answer in answers.items() if answer.status_code not in (401, 403)}
 
-    health = {"/healthz", "/readyz"}
+    health = {("get", "/healthz"), ("get", "/readyz")}
     assert reached({"Authorization": ""}) == reached(bearer("gc_wrong")) == health
-    assert reached(bearer(create_key(runtime, "feeder")["key"])) == health | {"/v1/reads"}
-    closed = paths.keys() - reached(bearer(create_key(runtime, "viewer")["key"]))
-    operating = {"/v1/jobs/rebuild", "/v1/jobs/{id}", "/v1/rejects", "/v1/rejects/retry"}
-    assert closed == {"/v1/reads", "/v1/models/{version}/promote", "/v1/models/rollback"} | operating
-    assert reached({}) == paths.keys()
-    assert {path for method, path in operations if not paths[path][method]["security"]} == health
+    assert reached(bearer(create_key(runtime, "feeder")["key"])) == health | {("post", "/v1/reads")}
+    viewing = {("get", path) for path in paths if "get" in paths[path] and path not in ("/v1/jobs/{id}", "/v1/rejects")}
+    asking = {("post", "/v1/predictions"), ("post", "/v1/alerts/token")}
+    assert reached(bearer(create_key(runtime, "viewer")["key"])) == viewing | asking
+    assert reached({}) == set(operations)
+    assert {(method, path) for method, path in operations if not paths[path][method]["security"]} == health
 
 
 def test_a_key_is_stored_hashed_and_stops_working_once_revoked(client, runtime):

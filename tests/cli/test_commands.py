@@ -1,5 +1,3 @@
-import json
-import os
 import re
 import signal
 import subprocess
@@ -11,34 +9,8 @@ import psutil
 import pytest
 
 from tests.roads import MONDAY, drive, shares, take, traffic, write_reads
-from workers.cli.main import main
 
 GANTRYCAST = str(Path(sys.executable).with_name("gantrycast"))
-
-
-@pytest.fixture
-def run(env, monkeypatch, capfd):
-    """Run a command in this process: its exit status, standard output and standard error."""
-    monkeypatch.setattr(os, "environ", env)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["gantrycast", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capfd.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def objects(run):
-    def objects(*arguments):
-        status, out, err = run(*arguments, "--json")
-        assert status == 0, err
-        return [json.loads(line) for line in out.splitlines()]
-
-    return objects
 
 
 def test_import_rebuild_and_predict_a_file(objects, run, tmp_path):

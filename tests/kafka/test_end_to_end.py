@@ -10,11 +10,15 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import httpx
+import msgspec
+import psutil
 import pytest
 
 from app.settings import Settings
-from app.store.kafka import produce
+from app.store.kafka import peek, produce
 from tests.brokers import unique
+from tests.highway import NOON
+from tests.roads import drive
 from tests.waiting import eventually
 
 GANTRYCAST = Path(sys.executable).with_name("gantrycast")
@@ -107,6 +111,37 @@ def test_a_record_produced_to_kafka_changes_the_apis_answer_for_that_vehicle(sit
     consumer.process.terminate()
     assert consumer.process.wait() == 0
     assert site.committed() == 2
+
+
+@pytest.mark.highway
+def test_alerts_reach_the_tail_and_the_topic_once_though_the_watcher_is_killed(site):
+    site.env["GANTRYCAST_ALERTS__TOPIC"] = topic = site.broker.new_topic()
+    tail, consumer = (
+        site.start("alerts", "tail", "--json", "--after", "0"),
+        site.start("consume", "--topic", site.topic),
+    )
+
+    def watchers():
+        return [
+            one for one in psutil.Process(consumer.process.pid).children() if "--multiprocessing-fork" in one.cmdline()
+        ]
+
+    def tailed():
+        return [json.loads(line) for line in tail.log().splitlines(keepends=True) if line.endswith("}\n")]
+
+    first, second = (drive(">S A B C c b", NOON, trip_id=name) for name in ("first", "second"))
+    site.send(first)
+    eventually(lambda: tailed() and peek(site.broker.configure(Settings()), topic, 9))
+    watchers()[0].kill()
+    site.send(first + second)
+    eventually(lambda: len(tailed()) == 2)
+    assert [(one["change"], one["trip_id"]) for one in tailed()] == [("raised", "first"), ("raised", "second")]
+    eventually(
+        lambda: set(peek(site.broker.configure(Settings()), topic, 9).values) == set(map(msgspec.json.encode, tailed()))
+    )
+    [watcher] = watchers()
+    consumer.process.kill()
+    eventually(lambda: not watcher.is_running() or watcher.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_killing_a_consumer_mid_stream_loses_and_doubles_nothing(site):

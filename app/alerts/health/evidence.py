@@ -22,6 +22,7 @@ class Evidence(NamedTuple):
     reads: Array
     caught: Array  # vehicles that were seen before and after it, and that it read
     missed: Array
+    missed_in_runs: Array  # of those, the ones that are suspect themselves
     timed: Array  # passages whose time can be checked against the neighbours'
     ahead: Array
     behind: Array
@@ -42,6 +43,8 @@ def gather(scene: Scene, late: pl.DataFrame, minutes: range, tuning: Tuning) -> 
 
     rows = np.arange(len(inferred))
     next_read = np.minimum.accumulate(np.where(inferred, len(rows) - 1, rows)[::-1])[::-1]
+    last_read = np.maximum.accumulate(rows * ~inferred)
+    in_run = scene.unread & (next_read - last_read > tuning.skipped_gantries)
     shown = np.roll(driven.time[next_read], -1)
     known = np.where(driven.goes_on, shown, driven.time)
     between = driven.is_gantry & driven.follows & driven.goes_on & (known - driven.time < NEWS)
@@ -53,7 +56,7 @@ def gather(scene: Scene, late: pl.DataFrame, minutes: range, tuning: Tuning) -> 
     came = late["minute"].to_numpy().astype(np.int64) * MINUTE
     tables = [
         table(read.is_gantry, read.node, read.time),
-        *(table(between & unread, driven.node, known) for unread in (~scene.unread, scene.unread)),
+        *(table(between & unread, driven.node, known) for unread in (~scene.unread, scene.unread, in_run)),
         *(table(timed & which, driven.node, known) for which in (timed, offset > 0, offset < 0)),
         table(timed, driven.node, known, offset),
         *(table(nodes >= 0, nodes, came, late[name].to_numpy()) for name in ("reads", "seconds")),

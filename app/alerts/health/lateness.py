@@ -13,10 +13,12 @@ def late_reads(reads: pl.DataFrame, now: int, late_minutes: float) -> pl.DataFra
     """The `reads` and summed `seconds` of delay, by `point_id` and the `minute` of event time in which they came."""
     time = pl.col("time").dt.epoch("us")
     reached = time.rolling_median(AROUND).cum_max().cast(pl.Int64).fill_null(0).clip(now)
+    owner = pl.coalesce("trip_id", "vehicle_id")
+    by_trip = (owner == owner.shift(-1)).fill_null(False)  # a source that is in this order shows no arrivals
     late = (
         reads.lazy()
-        .select("point_id", "kind", minute=reached // MINUTE, seconds=(reached - time) // SECOND)
-        .filter(pl.col("seconds") > 60 * late_minutes, kind=GANTRY)
+        .select("point_id", "kind", by_trip=by_trip, minute=reached // MINUTE, seconds=(reached - time) // SECOND)
+        .filter(pl.col("seconds") > 60 * late_minutes, kind=GANTRY, by_trip=False)
         .group_by("point_id", "minute")
         .agg(reads=pl.len(), seconds=pl.sum("seconds"))
         .collect()

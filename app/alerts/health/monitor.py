@@ -25,6 +25,7 @@ SCORE, SINCE, COUNT, OUT_OF = range(4)  # OUT_OF is seconds for the first three 
 USUALLY_MISSED = 0.02  # at the least
 MANY, SOME = 0.5, 0.15  # of the vehicles that it usually reads: missing many opens an alert, and some keeps it open
 ORDINARY_VOLUME = 0.5  # of the usual; in less, the gantries' shares are not to be trusted
+TRICKLE = 0.25  # of the usual volume; in less, a run of missed gantries is held against its vehicle and not them
 SUSPECT = 0.3  # of the evidence for an alert: from there on, no vehicle is blamed for that gantry
 
 Carried = dict[str, list[list[float]]]  # by gantry: each of SCORE to OUT_OF for each kind
@@ -86,7 +87,8 @@ class Monitor:
         expected = np.array(norms.shares)[slots] * (volume * ordinary)[:, None]
         usual = np.array(norms.missed).clip(USUALLY_MISSED, 0.9)
         per_miss = {share: np.log(1 + share * (1 - usual) / usual) for share in (MANY, SOME)}
-        missed = seen.missed.copy()
+        is_trickle = volume < TRICKLE * np.array(norms.volumes)[slots]
+        missed = seen.missed - seen.missed_in_runs * is_trickle[:, None]
         for closure in closures:
             during = (times >= closure.since) & (times <= closure.until + CLOSURE_AFTERMATH)
             if during.any():

@@ -43,12 +43,10 @@ def impossible_speed(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     for first, end, timed_hops in zip(firsts[kept].tolist(), ends[kept].tolist(), hops[kept].tolist(), strict=True):
         seconds, expected, least = (float(values[first:end].sum()) for values in (read.seconds, usual, quickest))
         start, finish = int(read.node[first - 1]), int(read.node[end - 1])
-        time = int(read.time[first + (timed_hops >= 2)])
-        is_doubtful = timed_hops < 2 and (
-            not timed_hops or read.segment[first] < 0 or _others_were_quick(scene, finish, time, tuning)
-        )
-        waits = is_doubtful and not read.goes_on[end - 1]
-        time = int(read.time[end]) if is_doubtful and not waits else time
+        is_doubtful = timed_hops < 2 and (not timed_hops or read.segment[first] < 0)
+        is_last = not read.goes_on[end - 1]
+        time = int(read.time[end if is_doubtful and not is_last else first + (timed_hops >= 2)])
+        waits = is_last and (is_doubtful or (timed_hops < 2 and _others_were_quick(scene, finish, time, tuning)))
         yield Finding(
             int(read.trip[first]),
             "impossible_speed",

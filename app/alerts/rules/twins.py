@@ -1,6 +1,7 @@
 """One vehicle in two places, or on two trips at once: a cloned plate, or a second card."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -23,15 +24,16 @@ def on_two_trips(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     """The finding belongs to the trip that began later."""
     for earlier, later in _pairs(scene):
         ours, theirs = _passages(scene, later), _passages(scene, earlier)
-        if not (_is_borne_out(scene, ours) and _is_borne_out(scene, theirs)):
+        if not ((one := _borne_out(scene, ours)) and (another := _borne_out(scene, theirs))):
             continue
+        known = max(one, another)
         other, facts = scene.trips["trip_id"][earlier], {"other_trip_id": scene.trips["trip_id"][earlier]}
         crossings = [(a, b) for a, b in pairwise(sorted(ours + theirs)) if a[2] != b[2]]
         began = max(ours[0], theirs[0])
         ended = min(max(one[-1][0], scene.trips["exited"][one[0][2]] or 0) for one in (ours, theirs))
         has_ids = not (other.startswith("~") or scene.trips["trip_id"][later].startswith("~"))
         if leap := next((pair for pair in crossings if _leap(scene, *pair, tuning) >= 1), None):
-            yield _two_places(scene, later, *leap, facts, tuning)
+            yield replace(_two_places(scene, later, *leap, facts, tuning), time=max(leap[1][0], known))
         elif has_ids and (overlap := (ended - began[0]) / SECOND) > tuning.overlap_seconds:
             time = min(
                 at
@@ -39,7 +41,9 @@ def on_two_trips(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
                 if at > began[0] + tuning.overlap_seconds * SECOND
             )
             score, reason = min(overlap / tuning.overlap_seconds, 10), "On two trips at the same time"
-            yield Finding(later, "overlapping_trips", HIGH, time, scene.codes[began[1]], score, reason, facts)
+            yield Finding(
+                later, "overlapping_trips", HIGH, max(time, known), scene.codes[began[1]], score, reason, facts
+            )
 
 
 def leaps_about(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
@@ -86,9 +90,12 @@ def _passages(scene: Scene, trip: int) -> list[Passage]:
     return [(time, node, trip) for time, node in zip(times[:end], nodes[:end], strict=True)]
 
 
-def _is_borne_out(scene: Scene, passages: list[Passage]) -> bool:
-    """A trip of one read and nothing else is most likely a stray."""
-    return len(passages) > 1 or any(scene.trips["entered"][trip] for _, _, trip in passages)
+def _borne_out(scene: Scene, passages: list[Passage]) -> int | None:
+    """When it had a second read. A trip of one read and nothing else is most likely a stray."""
+    times = [time for time, _, _ in passages[:2]]
+    if passages and (entered := scene.trips["entered"][passages[0][2]]):
+        times.append(entered)
+    return sorted(times)[1] if times[1:] else None
 
 
 def _leap(scene: Scene, a: Passage, b: Passage, tuning: Tuning) -> float:

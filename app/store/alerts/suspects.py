@@ -76,7 +76,8 @@ class Suspects:
 
     def lately_at(self, gantry: str, time: int) -> pl.DataFrame:
         rest = f"""FROM (
-            SELECT t.* FROM (SELECT id FROM points WHERE code = :gantry) p, trips t, array_position(gantries, p.id) place
+            SELECT t.* FROM (SELECT id FROM points WHERE code = :gantry) p, trips t,
+                array_position(gantries, p.id) place
             WHERE last_seen BETWEEN at_micros(:time - {10 * MINUTE}) AND at_micros(:time + {HOUR})
                 AND times[place] BETWEEN :time - {10 * MINUTE} AND :time
             ORDER BY times[place] DESC LIMIT {LATELY}) r"""
