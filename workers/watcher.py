@@ -17,7 +17,8 @@ from app.service.runtime import Runtime, open_runtime
 from app.settings import Settings
 from workers.cli.common import COLLECT_AFTER, start_logging
 
-RESTART_SECONDS, EXIT_SECONDS = 2.0, 10.0
+RESTART_SECONDS = 2.0
+EXIT_SECONDS = 2.0  # what it has not committed by then waits in Postgres
 log = logging.getLogger(__name__)
 
 
