@@ -65,6 +65,9 @@ class Alert(msgspec.Struct, kw_only=True):
     notes: list[dict[str, Any]] = []
 
 
+Changes = list[tuple[Change | None, Alert]]  # one without a change is written, but is no news
+
+
 def alert_id(subject: Subject, *identity: object) -> str:
     """The same for the same incident, in any database. It starts with a letter, so that spreadsheets leave it be."""
     return subject[0].upper() + xxh3_64_hexdigest("\t".join(map(str, identity)).encode())

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from app.alerts import judge
 from app.alerts.tuning import Tuning
 from app.errors import Unavailable
 from app.service.alerts import desk, orders
@@ -81,6 +82,24 @@ def test_a_failure_before_the_alerts_commit_loses_none(runtime, settings, monkey
     with open_runtime(settings) as successor:
         Watch(successor).catch_up(regardless=True)
         assert changes(successor) == [("raised", "skipped_gantries")]
+
+
+def test_a_trip_that_a_rule_fails_on_stops_no_other_and_a_broken_rule_loses_nothing(runtime, monkeypatch, caplog):
+    failing = {"3"}
+
+    def fragile(scene, _):
+        assert failing.isdisjoint(scene.trips["trip_id"])
+        return []
+
+    monkeypatch.setattr(judge, "RULES", [*judge.RULES, fragile])
+    feed(runtime, [read for name in "01234" for read in drive(">S A B C c b", NOON, trip_id=name)])
+    assert {one["trip_id"] for one in alerts(runtime)} == set("0124") and "failed on a trip" in caplog.text
+    failing |= set("56789")
+    with pytest.raises(AssertionError):
+        feed(runtime, [read for name in "56789" for read in drive(">S A B C c b", NOON, trip_id=name)])
+    failing.clear()
+    Watch(runtime).catch_up(regardless=True)
+    assert len(alerts(runtime)) == 9
 
 
 def test_a_reader_of_the_feed_misses_nothing_while_several_processes_write(runtime, settings):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from app.alerts.alert import Alert, Change
+from app.alerts.alert import Alert, Change, Changes
 from app.alerts.health.evidence import gather
 from app.alerts.health.monitor import Monitor
 from app.alerts.scene import Scene
@@ -31,7 +31,7 @@ def watch_gantries(runtime: Runtime, judge: Judge, now: int) -> None:
                 continue
             known = {one.id: one for one in runtime.alerts.lasting("gantry", FOREVER)}
             monitor = Monitor(baseline, judge.tuning, sums, list(known.values()))
-            changes: list[tuple[Change | None, Alert]] = []
+            changes: Changes = []
             for alert in advance(runtime, judge, monitor, minutes):
                 stale = known[alert.id].stale if alert.id in known else now - alert.time > STALE_AFTER
                 change: Change = "cleared" if alert.ended else "updated" if alert.id in known else "raised"

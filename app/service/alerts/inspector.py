@@ -4,14 +4,17 @@ So a round sees every read that any consumer has committed, and two consumers ca
 incident.
 """
 
+import logging
 import time
+import traceback
 from itertools import groupby
 from typing import Any
 
 from msgspec.structs import replace
 
-from app.alerts.alert import Alert, Change
+from app.alerts.alert import Alert, Changes
 from app.alerts.scene import Scene
+from app.errors import Unavailable
 from app.prediction.answer import Options
 from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
@@ -22,6 +25,8 @@ from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, trips_in_frame
 
 STALE_AFTER = 10 * MINUTE
 TRAFFIC_TRIPS, TRAFFIC_SECONDS = 3000, 20
+MOST_PASSED_OVER = 3  # in a round; with more the fault is not theirs, and all stay in the queue
+log = logging.getLogger(__name__)
 
 
 class Inspector:
@@ -35,15 +40,40 @@ class Inspector:
         with runtime.database.transaction(Lock.INSPECT) as connection:
             if (reached := runtime.queue.claim(connection, now, newest, regardless)) is None:
                 return False
-            verdicts = self._judge.verdicts(connection, now, runtime.vitals.peek("gantries").get("suspected", {}), [])
-            scene, found = verdicts.scene, self._judge.alerts(verdicts)
-            stored = by_row(runtime, scene.trips)
-            self._look_again(connection, verdicts, stored)
-            self._meet(scene, found)
-            rows = [row for row in sorted({*found, *stored}) if scene.trips["asked"][row]]
-            changes = [change for row in rows for change in _changes(stored.get(row, []), found.get(row), now)]
+            changes = self._changes_around(connection, now, None, [])
             runtime.alerts.save(connection, sorted(changes, key=lambda change: (change[1].time, change[1].id)))
         return reached < newest
+
+    def _changes_around(
+        self, connection: Transaction, now: int, owners: list[str] | None, passed_over: list[str]
+    ) -> Changes:
+        """A trip that the rules fail on is found by halving, and passed over, so that it stops no other's alerts."""
+        try:
+            with connection.begin_nested():
+                return self._changes_of(connection, now, owners)
+        except Exception as error:
+            if isinstance(error, Unavailable) or connection.invalidated or len(passed_over) >= MOST_PASSED_OVER:
+                raise
+            owners = owners or self._runtime.queue.asked_owners(connection)
+            if len(owners) <= 1:
+                passed_over += owners
+                place = traceback.extract_tb(error.__traceback__)[-1]  # its message may quote a plate
+                log.error("The rules failed on a trip: %s at %s:%s", type(error).__name__, place.filename, place.lineno)
+                return []
+        halves = owners[: len(owners) // 2], owners[len(owners) // 2 :]
+        return [change for half in halves for change in self._changes_around(connection, now, half, passed_over)]
+
+    def _changes_of(self, connection: Transaction, now: int, owners: list[str] | None) -> Changes:
+        runtime = self._runtime
+        verdicts = self._judge.verdicts(
+            connection, now, runtime.vitals.peek("gantries").get("suspected", {}), [], owners
+        )
+        scene, found = verdicts.scene, self._judge.alerts(verdicts)
+        stored = by_row(runtime, scene.trips)
+        self._look_again(connection, verdicts, stored)
+        self._meet(scene, found)
+        rows = [row for row in sorted({*found, *stored}) if scene.trips["asked"][row]]
+        return [change for row in rows for change in _changes(stored.get(row, []), found.get(row), now)]
 
     def _look_again(self, connection: Transaction, verdicts: Verdicts, stored: dict[int, list[Alert]]) -> None:
         """At findings that are not due yet, and at a twin whose own alert may change."""
@@ -92,11 +122,11 @@ def _twin_trips(alerts: list[Alert]) -> set[str]:
     return {one["other_trip_id"] for one in findings if "other_trip_id" in one}
 
 
-def _changes(stored: list[Alert], found: Alert | None, now: int) -> list[tuple[Change | None, Alert]]:
+def _changes(stored: list[Alert], found: Alert | None, now: int) -> Changes:
     """Newer reads and ETAs alone are written, but are no news for the feed."""
     stored = sorted(stored, key=lambda alert: alert.state != "active")
     was, others = (stored[0], stored[1:]) if stored and found else (None, stored)
-    changes: list[tuple[Change | None, Alert]] = [
+    changes: Changes = [
         ("withdrawn", replace(alert, state="withdrawn", ended=now, meet=[]))
         for alert in others
         if alert.state == "active"

@@ -55,10 +55,17 @@ class Judge:
         rows = self._runtime.orders.closures(since - CLOSURE_AFTERMATH)
         return [Closure(row["gantries"], row["since"], row["until"]) for row in rows]
 
-    def verdicts(self, connection: Transaction, now: int, suspected: Suspected, found: list[Alert]) -> Verdicts:
-        """On the connection's `asked` trips. `found` are gantry alerts besides the stored ones."""
+    def verdicts(
+        self,
+        connection: Transaction,
+        now: int,
+        suspected: Suspected,
+        found: list[Alert],
+        owners: list[str] | None = None,
+    ) -> Verdicts:
+        """On the `asked` trips, or those of some `owners`. `found` are gantry alerts besides the stored ones."""
         runtime, baseline = self._runtime, self.knowledge().baseline
-        trips = runtime.suspects.asked(connection)
+        trips = runtime.suspects.asked(connection, owners)
         since = trips.select(pl.min("started").fill_null(now)).item()
         faults = faults_of(baseline, suspected, [*runtime.alerts.lasting("gantry", since), *found])
         fetched: dict[int, list[Read]] = {}

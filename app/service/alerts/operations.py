@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from app.alerts.alert import Alert, Change, alert_id, duration
+from app.alerts.alert import Alert, Changes, alert_id, duration
 from app.alerts.tuning import HIGH, MEDIUM, OperationsKind
 from app.service.runtime import Runtime
 from app.store.database import Lock, Transaction, take_lock
@@ -54,9 +54,7 @@ def _set(runtime: Runtime, connection: Transaction, kind: OperationsKind, reason
     if bool(standing) == bool(reason):
         return
     time = runtime.vitals.feed()["time"] // SECOND * SECOND
-    changes: list[tuple[Change | None, Alert]] = [
-        ("cleared", replace(one, state="cleared", ended=time)) for one in standing
-    ]
+    changes: Changes = [("cleared", replace(one, state="cleared", ended=time)) for one in standing]
     if reason:
         severity, name = MEDIUM if kind == "rebuild_held_back" else HIGH, alert_id("operations", kind, time)
         alert = Alert(id=name, subject="operations", kind=kind, severity=severity, time=time, since=time, reason=reason)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from app.alerts.alert import Alert, Change
+from app.alerts.alert import Changes
 from app.errors import BadInput, NotFound
 from app.service.alerts.desk import Name, Remark
 from app.service.runtime import Runtime
@@ -79,7 +79,7 @@ def add_closure(runtime: Runtime, new: NewClosure, caller: str) -> ClosureView:
     ):
         row = runtime.orders.add_closure(connection, **closure._asdict(), note=new.note, by=new.by or caller)
         runtime.queue.add_alerted(connection, since, end)
-        changes: list[tuple[Change | None, Alert]] = []
+        changes: Changes = []
         for alert in runtime.alerts.lasting("gantry", FOREVER):
             if (
                 alert.kind in ("gantry_silent", "gantry_missing")

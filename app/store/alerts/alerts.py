@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection
 
-from app.alerts.alert import Alert, Change, Handling, Source
+from app.alerts.alert import Alert, Change, Changes, Handling, Source
 from app.store.database import Database, Lock, run, take_lock
 from app.trips.identity import plate
 
@@ -80,7 +80,7 @@ class Alerts:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def save(self, connection: Connection, changes: list[tuple[Change | None, Alert]]) -> None:
+    def save(self, connection: Connection, changes: Changes) -> None:
         """Write alerts, and put those with a change on the feed. Do this last: others wait for the commit."""
         if changes:
             take_lock(connection, Lock.ALERTS)
@@ -148,7 +148,7 @@ class Alerts:
         return [_decode(row["alert"]) for row in rows]
 
 
-def _without_repeats(changes: list[tuple[Change | None, Alert]]) -> Iterator[list[tuple[Change | None, Alert]]]:
+def _without_repeats(changes: Changes) -> Iterator[Changes]:
     """An alert that changes twice is written twice, so that the feed has both."""
     some: dict[str, tuple[Change | None, Alert]] = {}
     for change, alert in changes:

@@ -122,6 +122,9 @@ class Queue:
         ).scalar()
         return reached
 
+    def asked_owners(self, connection: Connection) -> list[str]:
+        return list(run(connection, "SELECT DISTINCT CAST(owner AS text) FROM asked").scalars())
+
     def choose(self, connection: Connection, first: int, end: int) -> None:
         """Put the trips that began in this time in `asked`, whether or not they wait."""
         run(connection, _SET_UP)

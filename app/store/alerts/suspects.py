@@ -28,7 +28,8 @@ _ASKED = f"""
     FROM (
         SELECT t.*, a.sighted, others.* FROM (
             SELECT owner, at_micros(min(first)) AS first, at_micros(max(last)) AS last,
-                bool_or(sighted) AS sighted FROM asked GROUP BY owner
+                bool_or(sighted) AS sighted
+            FROM asked WHERE :owners IS NULL OR owner = ANY(CAST(:owners AS uuid[])) GROUP BY owner
         ) a, LATERAL (
             SELECT * FROM trips WHERE owner = a.owner AND last_seen >= a.first AND started <= a.last OFFSET 0
         ) t, LATERAL (
@@ -56,9 +57,9 @@ class Suspects:
     def __init__(self, database: Database, trips: Trips, reads: Reads) -> None:
         self._database, self._trips, self._reads = database, trips, reads
 
-    def asked(self, connection: Connection) -> pl.DataFrame:
+    def asked(self, connection: Connection, owners: list[str] | None = None) -> pl.DataFrame:
         """As a scene takes them, with `owner`. Their vehicles' other trips of that time follow, not marked `asked`."""
-        asked = self._trips.frame(_COLUMNS, _ASKED, connection).with_columns(asked=True)
+        asked = self._trips.frame(_COLUMNS, _ASKED, connection, owners=owners).with_columns(asked=True)
         near = asked.drop_nulls("near").select(
             pl.col("near").str.split(","), first=pl.col("started") - HOUR, last=pl.col("last_seen") + FOLLOWED
         )
