@@ -31,6 +31,7 @@ class Finding:
     near: tuple[int, ...] = ()  # nodes where a closure would explain it
     due: int = 0  # until then, reads that are on their way may explain it
     uncharged_m: float = 0.0
+    span: tuple[int, int] | None = None  # when a closure would explain it, if not just at `time`
 
     @property
     def settings(self) -> list[str]:

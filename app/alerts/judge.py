@@ -69,9 +69,9 @@ def judge(scene: Scene, tuning: Tuning, orders: Orders) -> dict[int, list[Findin
     zones: dict[int, set[int]] = {}
 
     def is_planned(finding: Finding) -> bool:
-        began = scene.trips["started"][finding.trip]
+        began, ended = finding.span or (finding.time, finding.time)
         for at, closure in enumerate(orders.closures):
-            if finding.near and closure.since <= finding.time and began <= closure.until + CLOSURE_AFTERMATH:
+            if finding.near and closure.since <= ended and began <= closure.until + CLOSURE_AFTERMATH:
                 zones[at] = zones.get(at) or closure.zone(scene.baseline.network)
                 if not zones[at].isdisjoint(finding.near):
                     return True
@@ -104,7 +104,7 @@ def _listed(scene: Scene, vehicles: Iterable[str]) -> dict[int, str]:
 def _watched(scene: Scene, orders: Orders) -> Iterator[Finding]:
     for row, name in _listed(scene, orders.watched).items():
         trip, note = scene.trips.row(row, named=True), orders.watched[name]
-        point = trip["entry_id"] or next(iter(trip["gantries"]), None)
+        point = trip["exit_id"] or next(reversed(trip["gantries"]), trip["entry_id"])
         yield Finding(
-            row, "watched", HIGH, trip["started"], point, 1, "On the watch list" + (f": {note}" if note else "")
+            row, "watched", HIGH, trip["last_seen"], point, 1, "On the watch list" + (f": {note}" if note else "")
         )

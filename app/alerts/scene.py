@@ -107,7 +107,10 @@ class Scene:
 
     @cached_property
     def unread(self) -> Array:
-        """By row of `driven`: neither that gantry nor its opposite read the trip at any time."""
+        """By row of `driven`: neither that gantry nor its opposite read the trip at any time.
+
+        A trip through a gantry that the model lacks took roads that it lacks, and so missed nothing that we know of.
+        """
         baseline, rows = self.baseline, np.flatnonzero(self.inferred)
         read, driven = self.read, self.driven
         unread = np.zeros(len(driven.node), bool)
@@ -118,6 +121,10 @@ class Scene:
             driven.trip[rows].astype(np.int64) * baseline.size + baseline.place[driven.node[rows]],
             read.trip[its].astype(np.int64) * baseline.size + baseline.place[read.node[its]],
         )
+        passed = self.trips["gantries"].filter(gaps)
+        is_new = baseline.network.nodes(GANTRY, passed.explode().drop_nulls()) < 0
+        gaps[np.flatnonzero(gaps).repeat(passed.list.len().to_numpy())[is_new]] = False
+        unread[rows] &= gaps[driven.trip[rows]]
         return unread
 
     def lasting(self, seconds: int, first: int, last: int) -> "Scene":

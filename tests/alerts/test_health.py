@@ -8,9 +8,11 @@ import pytest
 
 from app.alerts.tuning import Tuning
 from app.service.alerts import operations, orders
+from app.service.alerts.scan import scan
+from app.service.files import import_batches
 from app.service.rebuild import NoHistory, rebuild
 from tests.highway import HISTORY, NOON, PATHS, TODAY, alerts, between, changes, feed, shifted
-from tests.roads import drive, take, traffic
+from tests.roads import batch, drive, micros, take, traffic
 
 DAY = traffic(PATHS, first=TODAY)
 BEGINS, ENDS = NOON, NOON + timedelta(hours=1.5)
@@ -81,6 +83,14 @@ def test_a_closed_road_is_no_gantrys_fault(runtime):
     )
     stream(runtime, [read for read in DAY if read["trip_id"] not in closed], 60)
     assert changes(runtime) == []
+
+
+@pytest.mark.highway
+def test_a_second_scan_withdraws_a_gantrys_alert_once_its_reads_are_there(runtime):
+    for records, expected in (([read for read in DAY if not is_hit(read, "E")], ["gantry_silent"]), (DAY, [])):
+        import_batches(runtime, [batch(records)], None)
+        scan(runtime, micros(at(-60)), micros(at(240)), Tuning(), False)
+        assert [one["kind"] for one in alerts(runtime)] == expected
 
 
 def test_a_feed_that_was_heard_and_then_stops_has_stalled_until_it_is_back(runtime):

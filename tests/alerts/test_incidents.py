@@ -2,6 +2,7 @@
 
 import random
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -167,6 +168,31 @@ def test_listed_vehicles_are_watched_or_exempt_in_any_colour(runtime):
     assert [(one["vehicle_id"], one["reason"]) for one in alerts(runtime)] == [
         ("皖A11111_0", "On the watch list: Stolen")
     ]
+
+
+def test_a_watched_vehicle_is_reported_where_it_is_and_a_later_offence_reopens_its_alert(runtime):
+    records = drive(ROAD, NOON, vehicle_id="V", tag_id="one")
+    feed(runtime, records[:5])
+    orders.list_vehicle(runtime, "watch", "V", REMARK, "Li")
+    feed(runtime, records[5:6], records[6:7])
+    [alert] = alerts(runtime)
+    assert (alert["point_id"], alert["stale"]) == ("E", False)
+    desk.handle_alert(runtime, alert["id"], "confirmed", REMARK, "Li")
+    orders.unlist_vehicle(runtime, "watch", "V")
+    feed(runtime, records[7:8])
+    assert [one["handling"] for one in alerts(runtime)] == ["confirmed"]
+    feed(runtime, [records[8] | {"tag_id": "two"}])
+    assert [(one["id"], one["kind"]) for one in alerts(runtime, open=True)] == [(alert["id"], "tag_changed")]
+
+
+def test_many_closures_at_once_are_all_added_and_mute_nothing_from_before_them(runtime):
+    closure = orders.NewClosure(gantries=["H"], since="2023-03-08T18:00", until="2023-03-08T18:20")
+    with ThreadPoolExecutor(24) as pool:
+        assert (
+            len({one["id"] for one in pool.map(lambda _: orders.add_closure(runtime, closure, "Li"), range(24))}) == 24
+        )
+    feed(runtime, drive(">S A B C D E F G H", NOON), ordinary(NOON + timedelta(hours=7), 0.5))
+    assert changes(runtime) == [("raised", "missing_exit")]
 
 
 def test_a_closure_mutes_only_what_it_causes_also_when_entered_late(runtime):

@@ -57,6 +57,7 @@ ABNORMAL = {
 HONEST = {
     "a missed read": trip(">S A B - D E F G H <X"),
     "two missed reads": trip(">S A B - - E F G H <X"),
+    "a road that the model lacks": trip(">S A B N1 N2 N3 F G H <X"),
     "swapped reads": swapped(trip(), 3, 4),
     "a charge made up at the next gantry": shifted(trip(), 298, "C"),
     "a read by the opposite gantry instead": trip(">S A B c D E F G H <X"),
@@ -119,7 +120,13 @@ def test_one_quick_hop_is_raised_at_its_own_read(runtime):
 
 
 def test_an_exit_is_missed_only_where_exits_are_recorded_and_after_the_wait(runtime):
-    feed(runtime, trip(">S A B C D E F G H") + drive(">S A B C", NOON), ordinary(NOON + timedelta(hours=5), 0.5))
+    feed(
+        runtime,
+        trip(">S A B C D E F G H")
+        + drive(">S A B C", NOON)
+        + shifted(trip(trip_id=None, vehicle_id="rests"), 5400, "X"),
+        ordinary(NOON + timedelta(hours=5), 0.5),
+    )
     assert alerts(runtime) == []
     feed(runtime, ordinary(NOON + timedelta(hours=7), 0.5))
     assert [(one["kind"], one["trip_id"], one["point_id"]) for one in alerts(runtime)] == [("missing_exit", "T", "H")]

@@ -5,6 +5,7 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
@@ -114,17 +115,14 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
 
-def test_the_demo_prints_a_curl_line_that_works_and_leaves_nothing_behind(env, runtime):
-    import httpx
-
+def test_the_demo_prints_a_curl_line_that_works_and_leaves_nothing_behind(env, runtime, tmp_path):
+    env["TMPDIR"] = str(tmp_path)
     with subprocess.Popen([GANTRYCAST, "demo", "--port", "0"], env=env, stdout=subprocess.PIPE, text=True) as demo:
         try:
             line = next(line for line in demo.stdout if line.startswith("curl"))
             key, url = re.fullmatch(r"curl -H 'Authorization: (.+?)' '(.+)'\n", line).groups()
             assert httpx.get(url, headers={"Authorization": key}, trust_env=False).json()["exits"]
-            servers = [
-                one for one in psutil.process_iter(["cmdline"]) if "gantrycast-demo-" in str(one.info["cmdline"])
-            ]
+            servers = [one for one in psutil.process_iter(["cmdline"]) if str(tmp_path) in str(one.info["cmdline"])]
         finally:
             demo.send_signal(signal.SIGINT)
     assert servers

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.errors import BadInput
-from workers.cli.common import By, Json, Note, checked, get_settings, opened, stop_on_signal, user
+from workers.cli.common import MOST, By, Json, Note, checked, get_settings, opened, stop_on_signal, user
 from workers.cli.output import plain, print_json, print_object, print_rows, progress, say
 
 if TYPE_CHECKING:
@@ -43,7 +43,9 @@ def list_(
     point: str | None = None,
     since: Since = None,
     until: Until = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="100 for a table of open alerts; else no limit.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=MOST, help="100 for a table of open alerts; else no limit.")
+    ] = None,
     csv: Csv = None,
     json: Json = False,
 ) -> None:
@@ -149,8 +151,8 @@ def scan(
 def offenders(
     since: Since = None,
     until: Until = None,
-    min_alerts: Annotated[int, typer.Option(min=1)] = 2,
-    limit: Annotated[int, typer.Option(min=1)] = 100,
+    min_alerts: Annotated[int, typer.Option(min=1, max=MOST)] = 2,
+    limit: Annotated[int, typer.Option(min=1, max=MOST)] = 100,
     json: Json = False,
 ) -> None:
     """Rank repeat offenders by the distance that they were not charged for."""

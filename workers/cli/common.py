@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from app.settings import Settings
 
 COLLECT_AFTER = (100_000, 20, 20)  # we make objects by the million, and hardly any cycles
+MOST = 10**9  # of rows that may be asked for
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, or folders of them.")]

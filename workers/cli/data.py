@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.errors import BadInput
-from workers.cli.common import DateOrder, Encoding, Feed, Files, Json, Sheet, adjusted, get_settings, opened
+from workers.cli.common import MOST, DateOrder, Encoding, Feed, Files, Json, Sheet, adjusted, get_settings, opened
 from workers.cli.output import print_object, print_rows, progress, say
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def check(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
     topic: Annotated[list[str] | None, typer.Option(help="A Kafka topic; may be repeated.")] = None,
     start: Annotated[str | None, typer.Option(help="Sample the topics from this time.")] = None,
-    limit: Annotated[int, typer.Option(min=1, help="Records to try from each source.")] = 1000,
+    limit: Annotated[int, typer.Option(min=1, max=MOST, help="Records to try from each source.")] = 1000,
     feed: Feed = None,
     date_order: DateOrder = None,
     encoding: Encoding = None,
@@ -119,7 +119,7 @@ def check(
 @rejects.command("list")
 def list_(
     after: Annotated[int, typer.Option(min=0, max=2**62, help="Start after this id.")] = 0,
-    limit: Annotated[int, typer.Option(min=1, max=2**62)] = 100,
+    limit: Annotated[int, typer.Option(min=1, max=MOST)] = 100,
     json: Json = False,
 ) -> None:
     """List rejects, oldest first. With --json each has its bytes too."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from workers.cli.common import Json, opened
+from workers.cli.common import MOST, Json, opened
 from workers.cli.output import print_json, print_object, print_rows, say
 
 commands = typer.Typer()
@@ -29,7 +29,7 @@ def list_(
     since: Annotated[str | None, typer.Option(help="On the road at or after this time.")] = None,
     until: Annotated[str | None, typer.Option(help="On the road at or before this time.")] = None,
     in_transit: Annotated[bool | None, typer.Option("--in-transit/--ended")] = None,
-    limit: Annotated[int, typer.Option(min=1)] = 100,
+    limit: Annotated[int, typer.Option(min=1, max=MOST)] = 100,
     json: Json = False,
 ) -> None:
     """Search trips, newest first."""

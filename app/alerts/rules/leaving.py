@@ -14,7 +14,8 @@ def missing_exit(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
     """It is waited for for hours: drivers rest, and uploads are late."""
     driven, baseline = scene.driven, scene.baseline
     dues = driven.time + int(tuning.exit_wait_hours * HOUR)
-    is_open = scene.trips["exited"].is_null().to_numpy()[driven.trip]
+    has_id = ~scene.trips["trip_id"].str.starts_with("~")  # else a rest before the exit has cut the trip in two
+    is_open = (scene.trips["exited"].is_null() & has_id).to_numpy()[driven.trip]
     rows = np.flatnonzero(~driven.goes_on & driven.is_gantry & is_open & (dues <= scene.now))
     rows = rows[baseline.no_exit[driven.node[rows]] <= tuning.exits_usually_missing]
     for row, due in zip(rows.tolist(), dues[rows].tolist(), strict=True):
@@ -31,5 +32,6 @@ def missing_exit(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
                 min(tuning.exits_usually_missing / max(rate, 1e-9), 10),
                 f"No exit was recorded after {baseline.name(last)}, as it is for {1 - rate:.1%} of trips ending there",
                 near=(last, *onward),
+                span=(time, time + HOUR),
                 uncharged_m=sum(baseline.norms.metres[node] for node in nodes),
             )

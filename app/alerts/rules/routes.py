@@ -80,4 +80,5 @@ def unlikely_route(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
             f"{baseline.name(last)}" + (f"; it is {duration(detour)} longer" if detour > DETOUR_SECONDS else ""),
             {"route": scene.codes_of(nodes), "detour_seconds": round(max(detour, 0))},
             near=(*nodes, *quickest),
+            span=(int(driven.time[starts[at]]), int(driven.time[ends[at]])),
         )

@@ -56,6 +56,7 @@ def overstay(scene: Scene, tuning: Tuning) -> Iterator[Finding]:
                 *scene.took(start, finish, seconds, usual),
                 tuple(place) if hours < tuning.overstay_by_day_hours or place[-1] != "day" else None,
                 (start, finish),
+                span=(int(read.time[row - 1]), time),
             )
 
 

@@ -35,7 +35,9 @@ def as_text(value: str | None) -> str:
 
 
 def _row(alert: AlertView) -> list[Any]:
-    fields: dict[str, Any] = {**(alert["notes"][-1] if alert["notes"] else {}), **alert}
+    notes = alert["notes"]
+    fields: dict[str, Any] = {**alert, "note": "\n".join(one["note"] for one in notes if one["note"])}
+    fields["by"] = notes[-1]["by"] if notes else None
     return [*(fields[name] for name in OWN), *(as_text(fields.get(name)) for name in USERS_TEXT)]
 
 

@@ -12,7 +12,7 @@ from app.service.alerts.inspector import STALE_AFTER
 from app.service.alerts.judging import Judge
 from app.service.runtime import Runtime
 from app.store.database import Transaction
-from app.trips.trip import FOREVER, HOUR, MINUTE
+from app.trips.trip import DAY, FOREVER, HOUR, MINUTE
 
 SETTLED_AFTER = MINUTE  # a minute is judged once the feed is this far past it
 MOST_MINUTES, MOST_READS = 360, 400_000  # at a time
@@ -21,6 +21,9 @@ MOST_MINUTES, MOST_READS = 360, 400_000  # at a time
 def watch_gantries(runtime: Runtime, judge: Judge, now: int) -> None:
     """Judge the minutes that live reads have filled since the last call, by any process. They must be settled."""
     end, vitals = (now - SETTLED_AFTER) // MINUTE, runtime.vitals
+    if vitals.peek("gantries").get("minute", 0) > end + DAY // MINUTE:  # reads with wrong dates had moved now
+        with vitals.moving("gantries") as (_, mark):
+            mark["minute"] = end
     while vitals.peek("gantries").get("minute", 0) < end:
         with vitals.moving("gantries") as (connection, mark), vitals.moving("gantry_sums", connection) as (_, sums):
             baseline, reached = judge.knowledge().baseline, mark.get("minute", 0)

@@ -129,10 +129,12 @@ def _changes(stored: list[Alert], found: Alert | None, now: int) -> Changes:
     changes: Changes = [
         ("withdrawn", replace(alert, state="withdrawn", ended=now, meet=[]))
         for alert in others
-        if alert.state == "active"
+        if alert.state == "active" and (found or alert.kind != "watched")  # it was seen, though it has left the list
     ]
     if found and was and was.state == "active" and was.source == "live":
         found = replace(found, id=was.id, stale=was.stale)
+        if found.kind == was.kind == "watched":
+            found.time, found.point_id = was.time, was.point_id
         if _gist(found) != _gist(was) or (found.evidence, found.meet) != (was.evidence, was.meet):
             changes.append(("updated" if _gist(found) != _gist(was) else None, found))
     elif found:

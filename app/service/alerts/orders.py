@@ -1,5 +1,6 @@
 """What operators tell the rules: the watch list, the exempt list and planned closures."""
 
+import threading
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
@@ -15,6 +16,7 @@ from app.service.times import iso, period
 from app.trips.trip import FOREVER
 
 ListName = Literal["watch", "exempt"]
+_closing = threading.Lock()  # requests that waited in Postgres would take the connections that the first one needs
 
 
 class Vehicles(BaseModel):
@@ -74,6 +76,7 @@ def add_closure(runtime: Runtime, new: NewClosure, caller: str) -> ClosureView:
     predictor, closure, end = load_predictor(runtime), Closure(new.gantries, since, until), until + CLOSURE_AFTERMATH
     zone = {predictor.network.codes[node] for node in closure.zone(predictor.network)} if predictor else set()
     with (
+        _closing,
         runtime.vitals.moving("gantries") as (connection, _),
         runtime.vitals.moving("gantry_sums", connection) as (_, sums),
     ):

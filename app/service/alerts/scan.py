@@ -17,6 +17,7 @@ from app.store.database import Lock, Transaction
 from app.trips.trip import FOREVER, HOUR, MINUTE
 
 GANTRIES_BEFORE, GANTRIES_AFTER = HOUR, 6 * HOUR  # trips that began in the time drive on after it
+Pairs = list[tuple[list[Alert], Alert | None]]  # for each incident, what is stored and what was found
 
 
 def scan(
@@ -41,7 +42,7 @@ def scan(
         report(f"Gantries at {iso(minutes.start * MINUTE, zone)}")
         gantries |= {alert.id: alert for alert in advance(runtime, judge, monitor, minutes)}
 
-    def keep(connection: Transaction, pairs: list[tuple[list[Alert], Alert | None]]) -> list[AlertView]:
+    def keep(connection: Transaction, pairs: Pairs) -> list[AlertView]:
         outcomes = [outcome for stored, found in pairs if (outcome := _outcome(stored, found, now, dry_run))]
         runtime.alerts.save(connection, [(None, one) for one in outcomes if one.source == "scan" and not dry_run])
         return [alert_view(one, zone) for one in outcomes if one.state != "withdrawn"]
@@ -49,7 +50,9 @@ def scan(
     with runtime.database.transaction(Lock.INSPECT) as connection:
         earlier = runtime.alerts.lasting("gantry", first * MINUTE, ("live", "scan"))
         within = [one for one in gantries.values() if one.since <= until and (one.ended or FOREVER) >= since]
-        views = keep(connection, [([old for old in earlier if _overlap(old, one)], one) for one in within])
+        pairs: Pairs = [([old for old in earlier if _overlap(old, one)], one) for one in within]
+        gone = [old for old in earlier if since <= old.time <= until and not any(_overlap(old, one) for one in within)]
+        views = keep(connection, pairs + [([old], None) for old in gone])
     for minutes in stretches(runtime, since // MINUTE, until // MINUTE + 1, only_live=False):
         report(f"Trips at {iso(minutes.start * MINUTE, zone)}")
         with runtime.database.transaction() as connection:
@@ -71,11 +74,8 @@ def _overlap(one: Alert, other: Alert) -> bool:
 def _outcome(stored: list[Alert], found: Alert | None, now: int, dry_run: bool) -> Alert | None:
     was = min(stored, key=lambda alert: (alert.state == "withdrawn", alert.source), default=None)
     if found is None:
-        return (
-            replace(was, state="withdrawn", ended=now)
-            if was and (was.source, was.state) == ("scan", "active")
-            else None
-        )
+        is_disproved = was and was.source == "scan" and was.state != "withdrawn"
+        return replace(was, state="withdrawn", ended=now) if was and is_disproved else None
     if was is None:
         return replace(found, source="scan")
     if was.source == "live" and was.state != "withdrawn" and not dry_run:

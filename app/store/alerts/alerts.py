@@ -13,12 +13,12 @@ from app.store.database import Database, Lock, run, take_lock
 from app.trips.identity import plate
 
 _FOUND = [name for name in Alert.__struct_fields__ if name not in ("id", "handling", "notes")]
-# An alert that comes back, or grows more severe, needs handling again.
+# An alert that comes back, changes its kind or grows more severe needs handling again.
 _SAVE = f"""
     WITH saved AS (
         INSERT INTO alerts AS old SELECT * FROM json_populate_recordset(CAST(NULL AS alerts), :rows)
         ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in (*_FOUND, "plate"))},
-            handling = CASE WHEN excluded.severity <= old.severity
+            handling = CASE WHEN excluded.severity <= old.severity AND excluded.kind = old.kind
                 AND (old.state <> 'withdrawn' OR excluded.state = 'withdrawn') THEN old.handling END
         RETURNING *
     ) INSERT INTO alert_events (change, alert, was_kind, was_severity)
