@@ -53,7 +53,7 @@ def outage(history: Path) -> Figures:
     return figures
 
 
-def simulated(seed: int = 11, days: int = 14, trips_a_day: int = 60_000, stations: int = 600) -> Figures:
+def simulated(seed: int = 11, days: int = 7, trips_a_day: int = 60_000, stations: int = 600) -> Figures:
     """After the day that is planted in comes the next morning, in which missing exits fall due."""
     province, calendar, first = build_province(seed, stations), Calendar("Asia/Shanghai"), date(2024, 5, 15)
     simulator, dates = Simulator(province, seed, trips_a_day), [first + timedelta(n) for n in range(days + 2)]

@@ -52,6 +52,8 @@ class Habits:
             begun = _starts(pl.concat(settled).filter("on_road"))
             if len(begun):
                 self._make(begun)
+                for meanwhile in self._settled.copy():  # what was just made may be from before these
+                    self._forget(meanwhile)
 
     def _settled_for(self, trips: pl.DataFrame) -> pl.DataFrame:
         wanted = _starts(trips)
@@ -71,11 +73,13 @@ class Habits:
         over = exited | (last_seen < now - LATE)
         on_road = (pl.col("is_new") | over) & ~exited & (last_seen >= now - self._silence)
         changed = settled.select("vehicle_id", "started", over=over, on_road=on_road)
-        with suppress(Unavailable):
-            self._cache.forget(
-                self.prefix, list({*compress(changed["vehicle_id"].to_list(), changed["over"].to_list())} - {None})
-            )
         self._settled.append(changed)
+        self._forget(changed)
+
+    def _forget(self, changed: pl.DataFrame) -> None:
+        vehicles = {*compress(changed["vehicle_id"].to_list(), changed["over"].to_list())} - {None}
+        with suppress(Unavailable):
+            self._cache.forget(self.prefix, list(vehicles))
 
 
 def lacking(held: Sequence[bytes | None], trips: Sequence[Trip]) -> list[Trip]:

@@ -8,6 +8,9 @@ from app.errors import Unavailable
 from app.store.cache import Cache, reaching_redis
 from app.store.database import Database, run
 
+PART_BYTES = 16 * 2**20
+MOST_IN_REDIS = 256 * 2**20  # a larger model would push the trips out, and is read from Postgres
+
 _PROMOTE = """
     UPDATE current_model SET version = :version, earlier = array_remove(earlier || version, NULL)
     WHERE version IS DISTINCT FROM :version"""
@@ -23,10 +26,11 @@ class Models:
     def add(self, data: bytes, norms: str, summary: dict[str, Any], held_back: str | None) -> int:
         """Store a version and, unless there is a reason to hold it back, make it current with the same commit."""
         with self._database.transaction() as connection:
-            sql = """INSERT INTO models (summary, data, norms, held_back)
-                     VALUES (:summary, :data, :norms, :reason) RETURNING version"""
-            added = run(connection, sql, summary=json.dumps(summary), data=data, norms=norms, reason=held_back)
-            version: int = added.scalar_one()
+            sql = "INSERT INTO models (summary, norms, held_back) VALUES (:summary, :norms, :reason) RETURNING version"
+            version: int = run(connection, sql, summary=json.dumps(summary), norms=norms, reason=held_back).scalar_one()
+            for at in range(0, len(data), PART_BYTES):
+                sql = "INSERT INTO model_parts VALUES (:version, :at, :data)"
+                run(connection, sql, version=version, at=at, data=data[at : at + PART_BYTES])
             if held_back is None:
                 run(connection, _PROMOTE, version=version)
         if held_back is None:
@@ -67,12 +71,14 @@ class Models:
             held: Any = self._client.hmget(self._key, "version", "data")
             if held[0] == b"%d" % version:
                 return bytes(held[1])
-        data = bytes(self._database.value("SELECT data FROM models WHERE version = :version", version=version))
+        sql = "SELECT data FROM model_parts WHERE version = :version ORDER BY position"
+        data = b"".join(row["data"] for row in self._database.rows(sql, version=version))
         if version == self.current():
             self._cache(version, data)
         return data
 
     def _cache(self, version: int, data: bytes) -> None:
         """Whoever next finds Redis behind Postgres repeats this."""
-        with suppress(Unavailable), reaching_redis():
-            self._client.hset(self._key, mapping={"version": version, "data": data})
+        if len(data) <= MOST_IN_REDIS:
+            with suppress(Unavailable), reaching_redis():
+                self._client.hset(self._key, mapping={"version": version, "data": data})

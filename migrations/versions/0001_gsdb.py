@@ -130,10 +130,16 @@ def upgrade() -> None:
             built timestamptz NOT NULL DEFAULT now(),
             summary jsonb NOT NULL,
             held_back text,
-            norms text NOT NULL,
-            data bytea NOT NULL
+            norms text NOT NULL
         );
-        ALTER TABLE models ALTER data SET STORAGE EXTERNAL;
+        -- A province's model is too large for one statement.
+        CREATE TABLE model_parts (
+            version integer REFERENCES models,
+            position bigint,
+            data bytea NOT NULL,
+            PRIMARY KEY (version, position)
+        );
+        ALTER TABLE model_parts ALTER data SET STORAGE EXTERNAL;
         CREATE TABLE current_model (version integer REFERENCES models, earlier integer[] NOT NULL);
         INSERT INTO current_model VALUES (NULL, '{}');
 

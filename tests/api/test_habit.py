@@ -6,6 +6,7 @@ from app.service.rebuild import rebuild
 from app.trips.past import MAX_TRIPS, RECORD
 from tests.roads import MONDAY, drive, take, traffic
 from tests.service.test_guarantees import flush
+from tests.waiting import eventually
 
 NOW = MONDAY + timedelta(hours=20)
 
@@ -38,8 +39,7 @@ def test_earlier_trips_that_arrive_late_become_habit(client, runtime):
     take(runtime, drive(">S A", NOW, vehicle_id="late"))
     assert likeliest(client, "late") == "X"
     take(runtime, usual_trips("late", 3))
-    runtime.settler.settle()
-    assert likeliest(client, "late") == "Y"
+    eventually(lambda: likeliest(client, "late") == "Y")
 
 
 def test_a_profile_in_redis_is_bounded(client, runtime):

@@ -91,3 +91,11 @@ def test_sampled_live_predictions_are_scored_as_their_trips_end(built):
     [day] = live_accuracy(built, 9)
     assert (day["day"], day["predictions"], day["next_top1"], day["exit_top1"]) == ("2023-03-08", 20, 75, 75)
     assert day["eta_within_30s"] == 100
+
+
+def test_a_model_too_large_for_one_statement_or_for_redis_comes_back_whole(runtime, monkeypatch):
+    monkeypatch.setattr("app.store.models.PART_BYTES", 100)
+    monkeypatch.setattr("app.store.models.MOST_IN_REDIS", 1000)
+    data = bytes(range(256)) * 9
+    assert runtime.models.data(runtime.models.add(data, "{}", {}, None)) == data
+    assert runtime.cache.client.keys(f"{runtime.cache.prefix}*") == []
