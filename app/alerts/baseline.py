@@ -41,7 +41,7 @@ class Baseline:
         self._ends = table[:, :2].astype(np.int64)
         self._keys = np.append(self._ends @ [self.size, 1], self.size**2)
         # By segment; the last place, for none, is NaN.
-        self.trips, self.seconds, self.fast, self.slow, self.longest = np.vstack([table[:, 2:], np.full(5, np.nan)]).T
+        self.trips, self.seconds, self.fast, _, self.longest = np.vstack([table[:, 2:], np.full(5, np.nan)]).T
         self.seconds_from = lru_cache(maxsize=4096)(self._seconds_from)
 
     def segment(self, source: Array, target: Array) -> Array:

@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from app.alerts.tuning import TAG_DELAY
 from app.feed.read import CAMERA
+from app.store.alerts.suspects import FOLLOWED
 from app.store.database import Database, run
 from app.trips.identity import COLOURED, plates
-from app.trips.trip import HOUR, MINUTE
+from app.trips.trip import MINUTE
 
 OWNERS_AT_ONCE = 40_000
 LONGEST_DEFERRAL = "5 minutes"  # for a backlog; by then its partitions have all passed those trips
@@ -28,7 +29,7 @@ _SET_UP = """
 _SIGHTED = f"""
     SELECT t.owner, micros(t.started), micros(t.started), true FROM seen, LATERAL (
         SELECT * FROM trips WHERE plate = seen.plate AND started <= at_micros(seen.time) ORDER BY started DESC LIMIT 1
-    ) t WHERE coalesce(micros(t.exited), micros(t.last_seen) + {6 * HOUR}) >= seen.time AND point <> ALL(t.gantries)"""
+    ) t WHERE coalesce(micros(t.exited), micros(t.last_seen) + {FOLLOWED}) >= seen.time AND point <> ALL(t.gantries)"""
 
 _CLAIM = f"""
     WITH claimed AS (
@@ -51,7 +52,7 @@ _CHOOSE = f"""
         WHERE started >= at_micros(:first) AND started < at_micros(:end);
     WITH seen AS (
         SELECT regexp_replace(vehicle_id, :coloured, '\\1') AS plate, point, micros(time) AS time FROM reads
-        WHERE kind = {CAMERA} AND time >= at_micros(:first) AND time < at_micros(:end) + interval '6 hours'
+        WHERE kind = {CAMERA} AND time >= at_micros(:first) AND time < at_micros(:end + {FOLLOWED})
     ) INSERT INTO asked {_SIGHTED} AND t.started >= at_micros(:first) AND t.started < at_micros(:end)"""
 
 

@@ -38,7 +38,7 @@ _ASKED = f"""
             FROM (
                 SELECT owner, started, last_seen, vehicle_class FROM trips
                 WHERE plate = t.plate AND vehicle_id = t.vehicle_id AND (owner, started) <> (t.owner, t.started)
-                    AND started < t.last_seen + CASE WHEN a.sighted THEN interval '6 hours' ELSE interval '1 hour' END
+                    AND started < t.last_seen + interval '1 us' * CASE WHEN a.sighted THEN {FOLLOWED} ELSE {HOUR} END
                 ORDER BY started DESC LIMIT {EARLIER_CLASSES}
             ) latest
         ) others
