@@ -10,7 +10,21 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api import alerts, health, models, network, operations, orders, outlook, predictions, privacy, reads, trips
+from app.api import (
+    alerts,
+    health,
+    models,
+    network,
+    operations,
+    orders,
+    outlook,
+    predictions,
+    privacy,
+    reads,
+    tracks,
+    travel,
+    trips,
+)
 from app.api.access import SECURITY_SCHEMES, Services
 from app.api.errors import handle_errors, with_body_errors
 from app.api.metrics import add_metrics
@@ -53,6 +67,10 @@ def create_app(runtime: Runtime) -> FastAPI:
         trips.router,
         outlook.router,
         network.router,
+        travel.router,
+        travel.operator_router,
+        tracks.router,
+        tracks.operator_router,
         alerts.stream_router,
         alerts.router,
         alerts.operator_router,

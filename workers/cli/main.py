@@ -12,8 +12,11 @@ import typer
 from app.errors import GantrycastError
 from workers.cli import (
     alerts,
+    backtest,
+    corridors,
     data,
     keys,
+    match,
     models,
     operations,
     orders,
@@ -22,6 +25,7 @@ from workers.cli import (
     privacy,
     processes,
     simulation,
+    travel_times,
     trips,
 )
 from workers.cli.audited import audit_commands
@@ -35,13 +39,19 @@ for group in (
     predict.commands,
     trips.commands,
     outlook.commands,
+    match.commands,
+    corridors.commands,
     processes.commands,
     operations.commands,
     privacy.commands,
     simulation.commands,
 ):
     cli.add_typer(group)
+travel = typer.Typer(help="Travel times, their forecasts and the fastest route.")
+for group in (travel_times.commands, backtest.commands):
+    travel.add_typer(group)
 for name, group in {
+    "travel": travel,
     "alerts": alerts.alerts,
     "watch": orders.vehicle_list("watch", "The watch list: each trip of these vehicles raises an alert."),
     "exempt": orders.vehicle_list("exempt", "The exempt list: patrol and maintenance vehicles, which raise none."),

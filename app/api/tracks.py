@@ -1,0 +1,6 @@
+"""tracks"""
+
+from app.api.access import router_for
+
+router = router_for("viewer", "tracks")
+operator_router = router_for("operator", "tracks")

@@ -1,0 +1,19 @@
+"""The optional parts of an install."""
+
+from importlib.util import find_spec
+from typing import Literal
+
+from app.errors import GantrycastError
+
+Extra = Literal["travel", "gps"]
+MODULES: dict[Extra, tuple[str, ...]] = {"travel": ("statsmodels",), "gps": ("numba", "osmium", "pyproj", "shapely")}
+
+
+class NotInstalled(GantrycastError):
+    code = "not_installed"
+
+
+def require(extra: Extra) -> None:
+    """Call it before importing what needs the extra."""
+    if not all(map(find_spec, MODULES[extra])):
+        raise NotInstalled(f"this needs the {extra} extra: run pip install '.[{extra}]' in a clone of Gantrycast")

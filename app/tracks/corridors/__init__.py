@@ -1,0 +1,1 @@
+"""Route families between two regions."""

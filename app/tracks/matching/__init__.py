@@ -1,0 +1,1 @@
+"""Which roads a track took."""

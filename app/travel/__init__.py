@@ -1,0 +1,1 @@
+"""Travel times of segments, their forecasts, and the fastest route."""

@@ -1,0 +1,5 @@
+"""Forecasts of past travel times."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Route families."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""Map matching."""
+
+import typer
+
+commands = typer.Typer()

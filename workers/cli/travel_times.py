@@ -1,0 +1,5 @@
+"""Travel times and routes."""
+
+import typer
+
+commands = typer.Typer()
