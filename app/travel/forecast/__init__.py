@@ -1,0 +1,1 @@
+"""Forecasts of five-minute speeds. `model` is the way in."""
