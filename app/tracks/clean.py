@@ -1,0 +1,48 @@
+"""Orders the points of tracks, drops those that mislead, and splits logs into trips."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from app.tracks import faults
+
+STAY_MINUTES = 20.0
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    points: pl.DataFrame  # by track, as they first came, then by time; `trip` numbers all trips from 0
+    dropped: dict[str, int]  # points, by cause
+
+
+def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cleaned:
+    """Needs `track_id`, `time`, `lon` and `lat`, and keeps other columns. Every track keeps at least one point.
+
+    A trip ends where the vehicle stays for `stay_minutes`, or is silent for that long and at least an hour.
+    """
+    points, track = _in_order(points)
+    seconds = points["time"].dt.epoch("us").to_numpy() / 1e6
+    lon, lat = (np.array(points[name], np.float64) for name in ("lon", "lat"))
+    starts = np.append(np.flatnonzero(np.diff(track, prepend=-1)), len(track))
+    verdicts, begins = faults.judge(starts, seconds, lon, lat, 60.0 * stay_minutes)
+    kept = verdicts == faults.KEPT
+    counts = np.bincount(verdicts, minlength=len(faults.CAUSES) + 1)[1:]
+    points = points.filter(kept).with_columns(trip=np.cumsum(begins[kept], dtype=np.int64) - 1)
+    return Cleaned(points, dict(zip(faults.CAUSES, map(int, counts), strict=True)))
+
+
+def trip_starts(points: pl.DataFrame) -> "np.ndarray[tuple[int, ...], np.dtype[np.intp]]":
+    """Trip i of cleaned points is the rows from `starts[i]` up to `starts[i + 1]`."""
+    return np.append(np.flatnonzero(np.diff(points["trip"].to_numpy(), prepend=-1)), points.height)
+
+
+def _in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, "np.ndarray[tuple[int, ...], np.dtype[np.int64]]"]:
+    runs = points["track_id"].rle().struct.unnest()
+    first = runs.with_row_index().select(pl.col("index").first().over("value")).to_series()
+    track = np.repeat(first.to_numpy().astype(np.int64), runs["len"].to_numpy())
+    time, next_track = points["time"].to_physical().to_numpy(), np.diff(track)
+    if ((next_track > 0) | ((next_track == 0) & (np.diff(time) >= 0))).all():
+        return points, track
+    order = pl.DataFrame({"track": track, "time": time}).select(pl.arg_sort_by("track", "time", maintain_order=True))
+    return points[order.to_series()], track[order.to_series().to_numpy()]
