@@ -1,5 +1,6 @@
-"""A simulated province and its days as a folder: `network/`, `reads/` and `truth/`."""
+"""A simulated province and its days as a folder: `network/`, `reads/`, `truth/` and the files for the extras."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, get_args
@@ -8,9 +9,11 @@ import polars as pl
 
 from app.errors import BadInput
 from app.feed.read import KINDS
+from app.simulation.gps import edge_table, sample_gps
 from app.simulation.province import Province
 from app.simulation.records import PADDING, mainland_records, mainland_tables
 from app.simulation.simulator import Day
+from app.simulation.speeds import five_minute_speeds, segment_speeds
 
 Form = Literal["jsonl", "csv", "parquet"]
 REGISTRY_TITLE = "ETC门架基础信息表"
@@ -18,7 +21,12 @@ _RECORDS_AT_ONCE = 50_000  # a full record is over 3 kB
 
 
 def write_folder(
-    folder: Path, province: Province, days: Iterable[Day], form: Form = "jsonl", full: bool = False
+    folder: Path,
+    province: Province,
+    days: Iterable[Day],
+    form: Form = "jsonl",
+    full: bool = False,
+    extras: bool = False,
 ) -> int:
     """Write the network, then each day as it comes. Returns the number of reads written."""
     if form not in get_args(Form):
@@ -28,14 +36,32 @@ def write_folder(
     _write_network(folder / "network", province)
     for name, frame in (("gantries", province.gantries), ("stations", province.stations)):
         frame.write_parquet(folder / "truth" / f"{name}.parquet")
-    reads = 0
+    reads, day, speeds = 0, None, []
     for day in days:
         _write_day(folder / "reads", province, day, form, full)
         for name in ("trips", "passages", "jams", "planted"):
             if (truth := getattr(day, name)) is not None:
                 truth.write_parquet(folder / "truth" / f"{name}-{day.date}.parquet")
         reads += len(day.reads)
+        if extras:
+            speeds.append(segment_speeds(province, day))
+    if extras and day:
+        five_minute_speeds(pl.concat(speeds)).write_parquet(folder / "speeds.parquet")
+        write_gps(folder, province, day)
     return reads
+
+
+def write_gps(folder: Path, province: Province, day: Day) -> None:
+    """Roads, tracks of some of the day's trips and two regions into `gps/`; what the tracks are into `truth/`."""
+    sample, gps = sample_gps(province, day), folder / "gps"
+    for name in ("gps", "truth"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    edge_table(province).write_csv(gps / "roads.csv")
+    sample.history.write_parquet(gps / "history.parquet")
+    sample.tracks.write_csv(gps / "tracks.csv", include_bom=True, datetime_format="%+")
+    sample.truth.write_parquet(folder / "truth" / "tracks.parquet")
+    for name, region in zip(("from", "to"), sample.regions, strict=True):
+        (gps / f"{name}.geojson").write_text(json.dumps(region))
 
 
 def write_reads(path: Path, reads: pl.DataFrame) -> Path:

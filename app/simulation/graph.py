@@ -9,6 +9,7 @@ from app.simulation.arrays import Bools, Floats, Ints, shares
 from app.simulation.layout import Layout, Stretch
 
 BORDER_SHARE = 0.06  # of all the pull that terminals have on traffic
+LINE_POINTS = 17  # odd, so that the gantry is one
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Graph:
     head: Ints
     km: Floats
     gantry_xy: Floats  # half-way along the link
+    lines: Floats  # [link, point, xy]: from its tail through its gantry to its head
     road: Ints
     ring: Bools
     limit_kmh: Floats
@@ -40,7 +42,7 @@ def build_graph(rng: np.random.Generator, layout: Layout, stations: int) -> Grap
 
     nodes = list(layout.junctions)
     ends: list[tuple[int, int]] = []
-    lengths, middles = [], []
+    lengths, bends = [], []
     for stretch, effort, count in zip(layout.stretches, efforts, pieces, strict=True):
         along = _distance_along(stretch.line)
         cuts = np.interp(np.cumsum([0, *shares(rng.uniform(0.55, 1.45, count))]) * effort[-1], effort, along)
@@ -48,24 +50,27 @@ def build_graph(rng: np.random.Generator, layout: Layout, stations: int) -> Grap
         nodes.extend(_locate(stretch.line, along, cuts[1:-1]))
         ends.extend(pairwise(chain))
         lengths.append(np.diff(cuts))
-        middles.append(_locate(stretch.line, along, (cuts[:-1] + cuts[1:]) / 2))
+        bends += [_locate(stretch.line, along, np.linspace(a, b, LINE_POINTS)) for a, b in pairwise(cuts)]
 
     node_xy = np.array(nodes)
     tail, head = np.array(ends).ravel(), np.array(ends)[:, ::-1].ravel()
     road = np.unique([stretch.road for stretch in layout.stretches], return_inverse=True)[1].repeat(2 * pieces)
     ring = np.repeat([stretch.ring for stretch in layout.stretches], 2 * pieces)
-    gantry_xy = np.vstack(middles).repeat(2, axis=0)
+    gantry_xy = np.array(bends)[:, LINE_POINTS // 2].repeat(2, axis=0)
     station_node = _site_stations(rng, layout, node_xy, np.bincount(tail), stations)
     station_pull = shares(layout.population(node_xy[station_node]) * rng.lognormal(0, 0.9, stations))
     border_pull = shares(rng.lognormal(0, 0.5, len(layout.borders)))
     way = node_xy[head] - node_xy[tail]
     to_the_right = way[:, ::-1] * [1, -1] / np.linalg.norm(way, axis=1, keepdims=True)
+    lines = np.array([line for bend in bends for line in (bend, bend[::-1])])
+    lines[:, 1:-1] += 0.015 * to_the_right[:, None]
     return Graph(
         node_xy=node_xy,
         tail=tail,
         head=head,
         km=np.concatenate(lengths).repeat(2),
-        gantry_xy=gantry_xy + 0.015 * to_the_right,
+        gantry_xy=lines[:, LINE_POINTS // 2],
+        lines=lines,
         road=road,
         ring=ring,
         limit_kmh=np.where(ring, 100.0, rng.choice([100.0, 120.0, 120.0], road.max() + 1)[road]),

@@ -63,7 +63,7 @@ def _place_names(rng: np.random.Generator, graph: Graph) -> pl.Series:
     return pl.Series(chosen)
 
 
-def _coordinates(xy: Floats) -> dict[str, Floats]:
+def coordinates_of(xy: Floats) -> dict[str, Floats]:
     lat = CENTRE_LAT + xy[:, 1] / KM_PER_DEGREE
     lon = CENTRE_LON + xy[:, 0] / (KM_PER_DEGREE * np.cos(np.radians(lat)))
     return {"lat": lat.round(6), "lon": lon.round(6)}
@@ -80,7 +80,7 @@ def _gantries(rng: np.random.Generator, graph: Graph, places: pl.Series) -> pl.D
     physical = pl.DataFrame(
         {
             "name": places.gather(graph.tail) + "-" + places.gather(graph.head),
-            **_coordinates(graph.gantry_xy),
+            **coordinates_of(graph.gantry_xy),
             "road": graph.road + 1,
             "direction": links % 2 + 1,
             "km": graph.km,
@@ -93,7 +93,7 @@ def _gantries(rng: np.random.Generator, graph: Graph, places: pl.Series) -> pl.D
     )
     shadowed = (rng.random(len(links) // 2) < VIRTUAL_SHARE).repeat(2)
     virtual = physical.with_columns(
-        **_coordinates((3 * graph.gantry_xy + graph.node_xy[graph.head]) / 4),
+        **coordinates_of((3 * graph.gantry_xy + graph.node_xy[graph.head]) / 4),
         name=pl.col("name") + "(虚拟)",
         metres=pl.col("metres") + (km * 125 * (3 - 2 * direction.cast(pl.Int64))).cast(pl.Int64),
         virtual=True,
@@ -126,7 +126,7 @@ def _stations(graph: Graph, places: pl.Series) -> pl.DataFrame:
     node = graph.terminal_node[: graph.stations]
     second = np.diff(node, prepend=-1) == 0
     road = graph.road[np.unique(graph.tail, return_index=True)[1]][node] + 1
-    coordinates = _coordinates(graph.node_xy[node] + np.where(second[:, None], [0.4, 0.0], [-0.2, 0.2]))
+    coordinates = coordinates_of(graph.node_xy[node] + np.where(second[:, None], [0.4, 0.0], [-0.2, 0.2]))
     frame = pl.DataFrame({"place": places.gather(node), "second": second, "road": road, **coordinates})
     return frame.select(
         point_id=pl.format("G{}34001{}", _digits(pl.col("road"), 4), _digits(pl.col("road").cum_count(), 4)),

@@ -24,6 +24,7 @@ def simulate(
     speed: Annotated[float | None, typer.Option(min=0.001, help="Produce this many times as fast as life.")] = None,
     form: Annotated[Literal["jsonl", "csv", "parquet"], typer.Option("--format")] = "jsonl",
     full: Annotated[bool, typer.Option("--full", help="Pad gantry records to 200 fields.")] = False,
+    extras: Annotated[bool, typer.Option("--extras", help="Also write roads, GPS tracks, regions and speeds.")] = False,
     first_day: Annotated[datetime, typer.Option(formats=["%Y-%m-%d"])] = datetime(2024, 5, 13),
     days: Annotated[int, typer.Option(min=1, max=366)] = 7,
     trips_per_day: int = 20_000,
@@ -41,6 +42,8 @@ def simulate(
 
     if bool(out) == kafka:
         raise BadInput("say where the records go: --out FOLDER or --kafka")
+    if extras and kafka:
+        raise BadInput("--extras writes files, so it needs --out FOLDER")
     province, calendar = build_province(seed, stations), Calendar("Asia/Shanghai")
     simulator = Simulator(province, seed, trips_per_day)
     dates = [first_day.date() + timedelta(number) for number in range(days)]
@@ -49,7 +52,7 @@ def simulate(
         traffic = (simulator.planted(day, anomalies, faults) if day.date == dates[-1] else day for day in traffic)
     with progress("Simulating"):
         if out:
-            reads = write_folder(out, province, traffic, form, full)
+            reads = write_folder(out, province, traffic, form, full, extras)
         else:
             from app.service.simulated_feed import produce_days
 

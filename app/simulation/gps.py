@@ -1,0 +1,127 @@
+"""GPS tracks of some of a day's trips, the roads that they follow, and two regions with several routes between."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.simulation.arrays import Bools, Floats, Ints
+from app.simulation.graph import LINE_POINTS, Graph
+from app.simulation.province import Province, coordinates_of, seeded
+from app.simulation.simulator import Day
+from app.simulation.traffic import RAMP_SECONDS
+
+DENSE_SECONDS, SPARSE_SECONDS = 15, 120
+DENSE_TRACKS, SPARSE_TRACKS = 600, 300
+NOISE_KM, JUMP_KM, JUMP_SHARE = 0.01, 20.0, 0.001
+REGION_KM, CANDIDATE_REGIONS = 6.0, 12
+CRUISE_KMH, CRAWL_KMH = 85, 45  # a drive that is a rest longer than at a crawl is taken to have had one
+SHORTEST_REST = 600
+_SAMPLED_TRIPS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Gps:
+    """history, tracks: track_id, time, lon, lat, vehicle_id, vehicle_class; dense and sparse, of different trips
+    truth: track_id, trip_id, edges, gantries
+    """
+
+    history: pl.DataFrame
+    tracks: pl.DataFrame
+    truth: pl.DataFrame
+    regions: tuple[dict[str, Any], dict[str, Any]]  # GeoJSON
+
+
+def edge_table(province: Province) -> pl.DataFrame:
+    """edge_id, source, target, geometry (WKT). Edge i passes under the i-th physical gantry."""
+    graph = province.graph
+    shapes = [", ".join(f"{lon} {lat}" for lon, lat in _positions(line)) for line in graph.lines]
+    edges = pl.DataFrame({"source": graph.tail, "target": graph.head, "geometry": shapes})
+    return edges.with_columns(geometry=pl.format("LINESTRING ({})", "geometry")).with_row_index("edge_id")
+
+
+def sample_gps(province: Province, day: Day, dense: int = DENSE_TRACKS, sparse: int = SPARSE_TRACKS) -> Gps:
+    """Up to half of the tracks run from the first region to the second."""
+    rng, graph = seeded(day.date.toordinal()), province.graph
+    link = pl.col("point_id").replace_strict(province.gantries["point_id"], range(len(province.gantries)))
+    passages = day.passages.group_by("trip_id").agg(
+        edges=link, gantries="point_id", passed=pl.col("time").dt.epoch("s")
+    )
+    trips = day.trips.join(passages, on="trip_id", maintain_order="left")
+    trips = trips[rng.permutation(len(trips))[:_SAMPLED_TRIPS]]
+    centres, between = _regions(graph, trips["edges"].to_list())
+    favoured = between & (between.cumsum() <= (dense + sparse) // 2)
+    trips = trips[rng.permutation(np.argsort(~favoured, kind="stable")[: dense + sparse])]
+    trips = trips.with_columns(track_id=pl.format("T{}", (pl.int_range(pl.len()) + 1).cast(pl.String).str.zfill(4)))
+    cut = len(trips) * dense // (dense + sparse)
+    history, tracks = (
+        track_points(rng, graph, part, seconds)
+        for part, seconds in ((trips[:cut], DENSE_SECONDS), (trips[cut:], SPARSE_SECONDS))
+    )
+    truth = trips.select("track_id", "trip_id", "edges", "gantries")
+    return Gps(history, tracks, truth, (_circle(centres[0]), _circle(centres[1])))
+
+
+def track_points(rng: np.random.Generator, graph: Graph, trips: pl.DataFrame, every: int) -> pl.DataFrame:
+    """Noisy points, `every` seconds apart. Trips need `track_id`, `edges`, and the second when each was `passed`."""
+    ends = pl.col("entry_time").dt.epoch("s") + RAMP_SECONDS, pl.col("exit_time").dt.epoch("s") - RAMP_SECONDS
+    seconds, places = [np.empty(0, np.int64)], [np.empty((0, 2))]
+    for edges, passed, first, last in trips.select("edges", "passed", *ends).iter_rows():
+        seconds.append(np.append(np.arange(first, last, every), last))
+        places.append(_drive(graph, np.array(edges), [first, *passed, last], seconds[-1]))
+    xy = np.vstack(places)
+    xy += rng.normal(0, 1, xy.shape) * np.where(rng.random((len(xy), 1)) < JUMP_SHARE, JUMP_KM, NOISE_KM)
+    labels = trips[np.arange(len(trips)).repeat([len(its) for its in seconds[1:]])]
+    time = pl.Series(np.concatenate(seconds) * 1_000_000).cast(pl.Datetime("us", "UTC"))
+    points = labels.select("track_id", "vehicle_id", "vehicle_class").with_columns(time=time, **coordinates_of(xy))
+    return points.select("track_id", "time", "lon", "lat", "vehicle_id", "vehicle_class")
+
+
+def _drive(graph: Graph, links: Ints, times: list[int], seconds: Ints) -> Floats:
+    """Where the vehicle is at each second. `times` are those of its start, its gantries and its end."""
+    nodes = np.append(0, graph.km[links].cumsum())
+    gantries = (nodes[:-1] + nodes[1:]) / 2
+    knots = list(zip(times, [0, *gantries, nodes[-1]], strict=True))
+    for (left, start), (arrived, end), node in zip(knots[1:-1], knots[2:], nodes[1:], strict=True):
+        if arrived - left > 3600 * (end - start) / CRAWL_KMH + SHORTEST_REST:
+            stop, go = left + 3600 * (node - start) / CRUISE_KMH, arrived - 3600 * (end - node) / CRUISE_KMH
+            knots += [(stop, node), (go, node)]
+    km = np.interp(seconds, *np.array(sorted(knots)).T)
+    along = (nodes[:-1, None] + graph.km[links, None] * np.linspace(0, 1, LINE_POINTS)).ravel()
+    return np.column_stack([np.interp(km, along, axis) for axis in graph.lines[links].reshape(-1, 2).T])
+
+
+def _regions(graph: Graph, routes: list[list[int]]) -> tuple[Floats, Bools]:
+    """Of some busy places, the two with the most trips off the commonest route between them; and those trips."""
+    paths = [[int(graph.tail[route[0]]), *graph.head[route].tolist()] for route in routes]
+    places: list[int] = []
+    for node, _ in Counter(node for path in paths for node in path).most_common():
+        if (np.linalg.norm(graph.node_xy[places] - graph.node_xy[node], axis=1) > 4 * REGION_KM).all():
+            places.append(node)
+    places = places[:CANDIDATE_REGIONS]
+    runs: dict[tuple[int, ...], dict[int, tuple[int, ...]]] = {pair: {} for pair in permutations(places, 2)}
+    for trip, path in enumerate(paths):
+        visits = [(at, node) for at, node in enumerate(path) if node in places]
+        for (left, a), (arrived, b) in permutations(visits, 2):
+            if left < arrived:
+                runs[a, b][trip] = tuple(path[left:arrived])
+
+    def variety(pair: tuple[int, ...]) -> tuple[int, int]:
+        return len(runs[pair]) - max(Counter(runs[pair].values()).values(), default=0), len(runs[pair])
+
+    best = max(runs, key=variety)
+    return graph.node_xy[list(best)], np.isin(np.arange(len(routes)), list(runs[best]))
+
+
+def _circle(centre: Floats) -> dict[str, Any]:
+    angles = np.append(np.linspace(0, 2 * np.pi, 24, endpoint=False), 0)
+    ring = _positions(centre + REGION_KM * np.column_stack([np.cos(angles), np.sin(angles)]))
+    return {"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
+
+
+def _positions(xy: Floats) -> list[tuple[float, float]]:
+    degrees = coordinates_of(xy)
+    return list(zip(degrees["lon"].tolist(), degrees["lat"].tolist(), strict=True))
