@@ -1,4 +1,4 @@
-"""The API's second process, which keeps the outlook fresh."""
+"""The API's second process, which keeps the outlook fresh and samples live accuracy."""
 
 import gc
 import os
@@ -9,7 +9,7 @@ from app.service.background import repeating
 from app.service.runtime import Runtime
 from workers.aside import aside
 
-POLL_SECONDS = 0.2
+POLL_SECONDS, SAMPLE_SECONDS = 0.2, 5.0
 
 
 def outlook_aside(runtime: Runtime) -> AbstractContextManager[object]:
@@ -20,11 +20,16 @@ def _keep(runtime: Runtime, nudges: Iterator[bytes]) -> None:
     from threadpoolctl import threadpool_limits
 
     from app.service.outlook.keeper import Keeper
+    from app.service.sampling import Sampler
 
     os.nice(5)  # answers come first
     keeper = Keeper(runtime)
     gc.freeze()
-    with threadpool_limits(1), repeating(keeper.keep_outlook, POLL_SECONDS):
+    with (
+        threadpool_limits(1),
+        repeating(keeper.keep_outlook, POLL_SECONDS),
+        repeating(Sampler(runtime).sample, SAMPLE_SECONDS),
+    ):
         for _ in nudges:
             pass
     keeper.resign()

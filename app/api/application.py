@@ -32,7 +32,6 @@ from app.api.pages import add_dashboard
 from app.service.alerts.stream import open_stream
 from app.service.alerts.watch import watching
 from app.service.audit.trail import recording
-from app.service.background import repeating
 from app.service.keys import Roles
 from app.service.runtime import Runtime
 from app.service.transit import open_transit
@@ -47,7 +46,7 @@ def create_app(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
         async with open_transit(runtime) as transit, open_stream(runtime) as stream:
-            with watching(runtime) as watch, recording(runtime) as lookups, repeating(transit.follower.sample, 1.0):
+            with watching(runtime) as watch, recording(runtime) as lookups:
                 yield {"services": Services(runtime, transit, Roles(runtime), watch, stream, lookups)}
 
     settings = runtime.settings

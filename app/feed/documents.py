@@ -61,7 +61,7 @@ def decode(data: bytes) -> Any:
 def _decode_leniently(data: bytes, error: Exception) -> Any:
     """Producers write NaN, raw control characters and half surrogate pairs, none of which strict JSON allows."""
     if data.startswith(_PACKED):
-        raise BadJson("the record is compressed; send it as plain JSON")
+        raise BadJson("the record is compressed, or is a Kafka batch too large to unpack; send plain JSON")
     try:
         value = json.loads(data.decode().rstrip("\0"), strict=False, parse_constant=lambda _: None)
         return _decode(

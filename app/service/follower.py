@@ -4,20 +4,15 @@ import threading
 import time
 from typing import NamedTuple
 
-import polars as pl
-
-from app.prediction.answer import Options
 from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
 from app.service.models import NoModel
-from app.service.predict import load_predictor, predict_answerable
+from app.service.predict import load_predictor
 from app.service.runtime import Runtime
-from app.trips.identity import locate
-from app.trips.trip import MINUTE, SECOND, trips_in_frame, until
+from app.trips.trip import SECOND
 
 TRAFFIC_TRIPS = 50_000
 TRAFFIC_SHARE = 0.03  # of the time, at most, goes on reading traffic again
-SAMPLED_TRIPS = 50  # each minute of event time
 
 
 class Current(NamedTuple):
@@ -57,34 +52,6 @@ class Follower:
             self.current = Current(predictor, predictor.forecaster.traffic(recent))
             self._traffic_reads = -1 if unsettled else self._reads
             self._traffic_due = began + max((time.monotonic() - began) / TRAFFIC_SHARE, 2)
-
-    def sample(self) -> None:
-        """Note predictions for a few trips in transit, and score the earlier ones whose trips have ended."""
-        runtime, now, current = self._runtime, self.now, self.current
-        if current is None or not runtime.samples.claim(now // MINUTE):
-            return
-        runtime.settler.settle()
-        runtime.samples.score(now, runtime.settings.silence_us, runtime.settings.timezone.key)
-        trips = until(runtime.trips.sample_in_transit(now, SAMPLED_TRIPS), now)
-        trips = trips.filter(current.predictor.answerable(), pl.col("started") <= now)
-        answers = predict_answerable(runtime, current.predictor, trips, current.traffic, Options(top=3), now)
-        runtime.samples.add(
-            [
-                {
-                    "owner": locate(trip.trip_id)[0],
-                    "trip_id": trip.trip_id,
-                    "as_of": answer["as_of"],
-                    "seen": trip.last_seen,
-                    "version": current.predictor.version,
-                    "next": answer["next"][0]["gantry"],
-                    "eta": answer["next"][0].get("eta"),
-                    "exits": [one["last_gantry"] for one in answer["exits"]],
-                    "confidence": answer["exits"][0]["probability"],
-                }
-                for trip, answer in zip(trips_in_frame(trips), answers, strict=True)
-                if answer["exits"]
-            ]
-        )
 
 
 def current_of(runtime: Runtime) -> Current:

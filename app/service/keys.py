@@ -6,17 +6,18 @@ import hmac
 import re
 import secrets
 import time
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from app.errors import NotFound
+from app.errors import NotFound, Unavailable
 from app.service.runtime import Runtime
 from app.service.times import iso
 from app.store.keys import Holder
 
 Role = Literal["viewer", "feeder", "operator"]
 TRUSTED_SECONDS = 1.0  # how long an API process goes by a key's last look-up
+HUNG_SECONDS = 10.0  # every request needs a look-up, so none that comes to a hung Postgres waits longer
 TOKEN_SECONDS = 300
 
 
@@ -49,21 +50,38 @@ def make_token(holder: Holder) -> Token:
     return {"token": _signed(holder, int(time.time()) + TOKEN_SECONDS), "expires_in": TOKEN_SECONDS}
 
 
+class _Lookup(NamedTuple):
+    until: float
+    holder: asyncio.Future[Holder | None]
+
+
+def _heed(lookup: asyncio.Future[Holder | None]) -> None:
+    """Keeps asyncio from logging the failure of a look-up that no request waited for."""
+    if not lookup.cancelled():
+        lookup.exception()
+
+
 class Roles:
-    """The holders of keys, for an event loop. Requests with one key share one look-up."""
+    """The holders of keys, for an event loop. Requests with one key share one look-up, which is renewed early."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._keys = runtime.keys
-        self._known: dict[str | int, tuple[float, asyncio.Future[Holder | None]]] = {}
+        self._known: dict[str | int, list[_Lookup]] = {}  # the latest two
 
     async def of(self, key: str | int) -> Holder | None:
         """Takes a key, or its id."""
-        now, known = time.monotonic(), self._known.get(key)
-        if known is None or known[0] < now:
-            lookup = asyncio.to_thread(self._keys.holder, key if isinstance(key, int) else _digest(key))
-            self._known = {other: entry for other, entry in self._known.items() if entry[0] >= now}
-            known = self._known[key] = now + TRUSTED_SECONDS, asyncio.ensure_future(lookup)
-        return known[1].result() if known[1].done() else await asyncio.shield(known[1])
+        now, lookups = time.monotonic(), self._known.get(key, [])
+        if not lookups or lookups[-1].until < now + TRUSTED_SECONDS / 2:
+            found = asyncio.to_thread(self._keys.holder, key if isinstance(key, int) else _digest(key))
+            self._known = {other: its for other, its in self._known.items() if its[-1].until >= now}
+            lookups = self._known[key] = [*lookups[-1:], _Lookup(now + TRUSTED_SECONDS, asyncio.ensure_future(found))]
+            lookups[-1].holder.add_done_callback(_heed)
+        for lookup in reversed(lookups):
+            if lookup.holder.done() and lookup.until >= now:
+                return lookup.holder.result()
+        if not (await asyncio.wait([lookups[-1].holder], timeout=HUNG_SECONDS))[0]:
+            raise Unavailable(f"Postgres: no answer in {HUNG_SECONDS:g} s")
+        return lookups[-1].holder.result()
 
     async def of_token(self, token: str) -> Holder | None:
         parts = re.fullmatch(r"([0-9]{1,9})\.([0-9]{1,12})\.[0-9a-f]{64}", token)

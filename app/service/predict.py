@@ -1,6 +1,8 @@
 """Predictions for reads that the caller supplies. Nothing is stored."""
 
+import threading
 from collections.abc import Iterator
+from weakref import WeakValueDictionary
 
 import polars as pl
 
@@ -18,13 +20,20 @@ from app.trips.trip import SECOND, TRIP_SCHEMA, trips_in_frame
 TRIPS_AT_ONCE = 16_384
 MOST_TRAFFIC_TRIPS = 200_000
 
+_loaded: WeakValueDictionary[tuple[Runtime, int], Predictor] = WeakValueDictionary()
+_loading = threading.Lock()
+
 
 def load_predictor(runtime: Runtime, held: Predictor | None = None) -> Predictor | None:
-    """The current model's predictor: `held` itself, if that is the one."""
+    """The current model's predictor: `held` itself, if that is the one. The parts of a process share it."""
     version = runtime.models.current()
     if version is None or (held and held.version == version):
         return held
-    return Predictor(Model.from_bytes(runtime.models.data(version)), version, runtime.settings.timezone)
+    with _loading:
+        if (predictor := _loaded.get((runtime, version))) is None:
+            model = Model.from_bytes(runtime.models.data(version))
+            predictor = _loaded[runtime, version] = Predictor(model, version, runtime.settings.timezone)
+    return predictor
 
 
 def trips_in(reads: pl.DataFrame, silence: int) -> pl.DataFrame:

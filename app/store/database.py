@@ -196,6 +196,14 @@ def take_lock(connection: Connection, lock: Lock) -> None:
     run(connection, "SELECT pg_advisory_xact_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
 
 
+def is_held(*locks: Lock) -> str:
+    """SQL that says whether any process has one of these."""
+    return f"""EXISTS (
+        SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = {_LOCK_SPACE} AND granted
+            AND objid IN ({", ".join(str(int(lock)) for lock in locks)})
+            AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))"""
+
+
 def lock_tables(connection: Connection, tables: Sequence[str]) -> bool:
     """Have them alone, or give up. All others queue behind whoever waits for this, so each wait is short."""
     names = ", ".join(f"ONLY {table}" for table in tables)

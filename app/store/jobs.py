@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Any
 
-from app.store.database import Database, Lock
+from app.store.database import Database, Lock, is_held
 
 MAX_ATTEMPTS = 3  # a job that keeps killing its worker is given up
 LAST_STEP = "publishing"  # once it has begun, the job cannot be cancelled
@@ -12,10 +12,6 @@ LAST_STEP = "publishing"  # once it has begun, the job cannot be cancelled
 Row = dict[str, Any]
 
 _OURS = "id = :job AND attempts = :attempt AND state = 'running'"  # neither cancelled nor given to another worker
-_LOCK_IS_HELD = f"""EXISTS (
-    SELECT FROM pg_locks JOIN pg_database ON oid = database
-    WHERE locktype = 'advisory' AND objsubid = 2 AND objid = {Lock.JOB:d} AND granted AND datname = current_database()
-)"""
 _FREE = f"""
     UPDATE jobs SET state = CASE WHEN error_now IS NULL THEN 'queued' ELSE 'failed' END, error = error_now,
         finished = CASE WHEN error_now IS NOT NULL THEN now() END, started = CASE WHEN error_now IS NOT NULL
@@ -23,7 +19,7 @@ _FREE = f"""
     FROM (
         SELECT id, attempts, CASE WHEN origin = 'command' THEN 'its command was killed, or lost Postgres'
             WHEN attempts >= {MAX_ATTEMPTS} THEN 'its worker died each time it ran; it may lack memory' END AS error_now
-        FROM jobs WHERE state = 'running' AND (:holding OR NOT {_LOCK_IS_HELD})
+        FROM jobs WHERE state = 'running' AND (:holding OR NOT {is_held(Lock.JOB)})
     ) lost
     WHERE (jobs.id, jobs.attempts, jobs.state) = (lost.id, lost.attempts, 'running') RETURNING jobs.*"""
 

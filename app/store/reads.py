@@ -1,5 +1,6 @@
 """The reads table, and the tallies that commit with each batch."""
 
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
@@ -106,8 +107,7 @@ class Reads:
                     ) latest""",
                 owners=wanted,
             )
-            within = " OR ".join(f"time >= '{_date(a)}' AND time < '{_date(b + 1)}'" for a, b in _joined(days.all()))
-            rest = f"FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[])) AND ({within or 'false'})"
+            rest = f"FROM reads r WHERE owner = ANY(CAST(:owners AS uuid[])) AND {on_days(days.all())}"
             found = frame_of(connection, READ_COLUMNS, rest, owners=wanted)
         return self.named(found)
 
@@ -161,11 +161,18 @@ def partitions(connection: Connection) -> list[int]:
     return list(run(connection, sql).scalars())
 
 
+def on_days(ranges: Iterable[Sequence[int]]) -> str:
+    """SQL for reads within these first and last days. Without it, each query plans for every partition and locks it."""
+    within = " OR ".join(f"time >= '{_date(a)}' AND time < '{_date(b + 1)}'" for a, b in _joined(ranges))
+    return f"({within or 'false'})"
+
+
 def make_partition(connection: Connection, day: int) -> None:
     """Attaching, unlike CREATE TABLE ... PARTITION OF, stops no reader or writer."""
     take_lock(connection, Lock.PARTITION)
-    if day not in partitions(connection):
-        name, bounds = partition_name(day), f"FROM ('{_date(day)}') TO ('{_date(day + 1)}')"
+    name, bounds = partition_name(day), f"FROM ('{_date(day)}') TO ('{_date(day + 1)}')"
+    sql = "SELECT FROM pg_class WHERE relname = :name AND relispartition AND pg_table_is_visible(oid)"
+    if run(connection, sql, name=name).first() is None:
         run(connection, f"CREATE TABLE {name} (LIKE reads INCLUDING ALL)")
         run(connection, f"ALTER TABLE reads ATTACH PARTITION {name} FOR VALUES {bounds}")
 
@@ -187,13 +194,13 @@ def partition_name(day: int) -> str:
     return f"reads_{_date(day):%Y%m%d}"
 
 
-def _joined(ranges: Any) -> list[list[int]]:
+def _joined(ranges: Iterable[Sequence[int]]) -> list[list[int]]:
     """
     >>> _joined([(5, 5), (1, 2), (2, 3)])
     [[1, 3], [5, 5]]
     """
     joined: list[list[int]] = []
-    for first, last in sorted(ranges):
+    for first, last in sorted(map(tuple, ranges)):
         if joined and first <= joined[-1][1] + 1:
             joined[-1][1] = max(joined[-1][1], last)
         else:

@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 from app.feed.read import CAMERA
 from app.store.database import Database, Lock, as_time, copy_in, frame_of, read_lines, run
 from app.store.points import Points
-from app.store.reads import READ_COLUMNS, Reads
+from app.store.reads import READ_COLUMNS, Reads, on_days
 from app.trips.assemble import END_READS, FORMS_TRIPS, assemble
 from app.trips.identity import BY_VEHICLE, plates
+from app.trips.trip import DAY
 
 OWNERS_AT_ONCE = 150_000
 BATCHES_AT_HAND = 32
@@ -57,7 +58,9 @@ _FOR_THE_RULES = """
         WHERE live OR EXISTS (SELECT FROM alerts WHERE owner = s.owner AND state = 'active' AND source = 'live')
     ) touched GROUP BY part ORDER BY part"""
 
-_IN_SPAN = f"SELECT * FROM reads WHERE owner = s.owner AND time BETWEEN s.first AND s.last AND kind <> {CAMERA}"
+_DAYS = f"SELECT DISTINCT min(first) / {DAY}, max(last) / {DAY} FROM spans GROUP BY owner HAVING bool_or(to_fetch)"
+_IN_SPAN = f"""
+    SELECT * FROM reads WHERE owner = s.owner AND time BETWEEN s.first AND s.last AND kind <> {CAMERA} AND {{days}}"""
 _WITHIN_SPANS = f"""
     FROM (
         SELECT owner, at_micros(min(first)) AS first, at_micros(max(last)) AS last
@@ -169,10 +172,11 @@ class Settler:
 
     def _fetch(self, connection: Connection) -> pl.DataFrame:
         """The reads within the spans. Of a trip id that has too many, only those that its trip is made of."""
-        reads, owner = frame_of(connection, _COLUMNS, _WITHIN_SPANS), pl.col("owner")
+        days = on_days(run(connection, _DAYS).all())
+        reads, owner = frame_of(connection, _COLUMNS, _WITHIN_SPANS.format(days=days)), pl.col("owner")
         cut_short = (owner == owner.shift(2 * END_READS - 1)) & (owner < FIRST_VEHICLE_OWNER)
         if owners := reads.select(owner.filter(cut_short)).to_series().to_list():
-            ends = frame_of(connection, _COLUMNS, _ENDS_OF_SPANS, owners=owners)
+            ends = frame_of(connection, _COLUMNS, _ENDS_OF_SPANS.format(days=days), owners=owners)
             reads = pl.concat([reads.filter(~owner.is_in(owners)), ends])
         return self._reads.named(reads)
 

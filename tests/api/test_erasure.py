@@ -9,6 +9,7 @@ from app.service.alerts import stream
 from app.service.erasure import erase_vehicle
 from app.service.ingest import Ingest
 from app.service.runtime import open_runtime
+from app.service.sampling import Sampler
 from app.service.trips import status
 from app.store.erasure import search
 from app.trips.identity import BY_TRIP, BY_VEHICLE, owner
@@ -91,7 +92,7 @@ def test_no_table_and_no_key_in_redis_holds_an_erased_vehicle(client, runtime, m
     client.catch_up()
     assert client.get(f"/v1/vehicles/{name}/prediction").status_code == 200
     client.get("/v1/trips/its-old/prediction")
-    client.app_state["services"].transit.follower.sample()
+    Sampler(client.app_state["services"].runtime).sample()
     traces = [name, "its-now", "its-old", "its-tag"]
     for one in (owner(BY_TRIP, "its-now"), owner(BY_TRIP, "its-old"), owner(BY_VEHICLE, f"{name}_1")):
         traces += [one, one[-12:]]

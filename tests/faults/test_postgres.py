@@ -1,9 +1,11 @@
 """What Postgres does when it fails, and when our own processes do."""
 
+import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from types import SimpleNamespace
 
 import psycopg2
 import pytest
@@ -13,10 +15,12 @@ from app.errors import Unavailable
 from app.service import ingest
 from app.service.alerts.judging import Judge
 from app.service.alerts.watch import Watch
+from app.service.keys import Roles, create_key
 from app.service.runtime import open_runtime
 from app.service.trips import find_trip
 from app.store.database import Database, Lock, run
 from app.store.places import Places
+from app.store.reads import partition_name, partitions
 from tests.highway import NOON, alerts
 from tests.roads import drive, take
 from tests.waiting import eventually
@@ -111,3 +115,39 @@ def test_places_are_noted_only_on_the_server_that_the_records_were_stored_on(run
     assert places.note({("topic", 0): 5}, places.server())
     assert not places.note({("topic", 0): 9}, places.server() - timedelta(seconds=1))
     assert places.noted() == {("topic", 0): 5}
+
+
+def test_a_key_is_trusted_while_it_is_looked_up_again_but_not_for_long_if_postgres_hangs(runtime, monkeypatch):
+    monkeypatch.setattr("app.service.keys.time", clock := SimpleNamespace(monotonic=lambda: 0.0))
+    roles, key = Roles(runtime), create_key(runtime, "viewer")["key"]
+
+    async def ask():
+        assert (await roles.of(key)).role == "viewer"
+        monkeypatch.setattr("app.service.keys.HUNG_SECONDS", 0.1)
+        with runtime.database.transaction() as connection:
+            run(connection, "LOCK keys")
+            clock.monotonic = lambda: 0.9
+            assert (await roles.of(key)).role == "viewer"
+            clock.monotonic = lambda: 1.1
+            with pytest.raises(Unavailable, match="no answer"):
+                await roles.of(key)
+
+    asyncio.run(ask())
+
+
+def test_work_is_not_taken_over_from_a_process_that_is_only_slow(runtime):
+    take(runtime, drive(">S A"))
+    runtime.database.rows("UPDATE unsettled SET stored = now() - interval '1 min'")
+    with runtime.database.transaction(Lock.INSPECT):
+        assert not runtime.queue.waiting(0, False).neglected
+    assert runtime.queue.waiting(0, False).neglected
+
+
+def test_settling_touches_only_the_days_that_it_needs(runtime):
+    take(runtime, drive(">S A", NOON - timedelta(days=400)) + drive(">S A", NOON, trip_id="now"))
+    runtime.settler.settle()
+    take(runtime, drive("- - B", NOON, trip_id="now"))
+    with ThreadPoolExecutor(1) as pool, runtime.database.transaction() as connection:
+        run(connection, f"LOCK {partition_name(partitions(connection)[0])}")
+        found = pool.submit(find_trip, runtime, "now").result(timeout=20)
+    assert "B" in str(found)

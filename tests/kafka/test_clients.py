@@ -8,6 +8,7 @@ from kafka.structs import OffsetAndTimestamp
 
 from app.errors import BadInput, NotFound, Unavailable
 from app.feed.mapping import Mapping
+from app.feed.parser import Parser
 from app.settings import Settings
 from app.store.kafka import peek, produce
 
@@ -51,6 +52,20 @@ def test_compressed_topics_are_read(mock_cluster, codec):
     topic, value = mock_cluster.broker.new_topic(), b"gantry " * 1000
     produce(settings, [(topic, b"key", value)] * 3)
     assert peek(settings, topic, limit=5).values == [value] * 3
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
+def test_a_batch_that_unpacks_past_the_limit_comes_packed_and_hides_no_other(broker, mock_cluster, monkeypatch, codec):
+    broker = broker if codec == "gzip" else mock_cluster.broker  # an old one has only gzip, in another format
+    monkeypatch.setattr("app.store.kafka.unpacking.MAX_UNPACKED_BYTES", 100_000)
+    settings, topic = broker.configure(Settings()), broker.new_topic()
+    for value in (b"before" * 99, b" " * 500_000, b"after" * 99):
+        produce(with_options(settings, compression_type=codec), [(topic, b"key", value)])
+    sample = peek(settings, topic, limit=5)
+    assert (sample.values[::2], sample.offsets) == ([b"before" * 99, b"after" * 99], [0, 1, 2])
+    [reject] = Parser(Mapping(), settings.timezone).messages(sample.values[1:2], topic, [0], [1]).rejects
+    assert (reject.raw, "too large to unpack" in reject.reason) == (sample.values[1], True)
+    assert len(reject.raw) < 10_000
 
 
 def test_a_failed_send_is_raised(connected, topic):

@@ -5,10 +5,10 @@ from datetime import timedelta
 import pytest
 
 from app.errors import NotFound
-from app.service.follower import Follower
 from app.service.models import NoEarlierModel, list_models, live_accuracy, promote_model, roll_back_model, show_model
 from app.service.predict import load_predictor
 from app.service.rebuild import rebuild
+from app.service.sampling import Sampler
 from tests.roads import MONDAY, drive, take, traffic
 
 USUAL = {">S A B C <X": 400, ">T A B D <Y": 400}
@@ -82,10 +82,8 @@ def test_sampled_live_predictions_are_scored_as_their_trips_end(built):
     trips = [drive(f">S A B {way}", WEDNESDAY) for way in ways]
     entering = [read for _ in range(20) for read in drive(">T A", WEDNESDAY + timedelta(minutes=10), hop=1)]
     take(built, [read for trip in trips for read in trip[:3]] + entering)
-    followers = [Follower(built), Follower(built)]
-    for follower in followers:
-        follower.follow()
-        follower.sample()
+    for _ in range(2):
+        Sampler(built).sample()
     assert live_accuracy(built, 9) == []
     take(built, [read for trip in trips for read in trip[3:]])
     [day] = live_accuracy(built, 9)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from app.alerts.tuning import TAG_DELAY
 from app.feed.read import CAMERA
 from app.store.alerts.suspects import FOLLOWED
-from app.store.database import Database, run
+from app.store.database import Database, Lock, is_held, run
 from app.trips.identity import COLOURED, plates
 from app.trips.trip import MINUTE
 
@@ -59,7 +59,7 @@ _CHOOSE = f"""
 class Waiting(NamedTuple):
     newest: int | None  # of the entries that are ready
     unsettled: bool  # whether live reads have yet to reach their trips
-    neglected: bool  # whether either has been so for some seconds
+    neglected: bool  # whether either has been so for some seconds, with no process at work on it
     behind: bool  # whether a backlog is being worked off
 
 
@@ -109,8 +109,9 @@ class Queue:
 
     def waiting(self, now: int, regardless: bool) -> Waiting:
         """`regardless` is of any backlog."""
-        sql = f"""SELECT newest, live > 0 AS unsettled, coalesce(least(queued, stored) < now() - interval '3 s', false)
-                      AS neglected, behind_until > now() AS behind
+        sql = f"""SELECT newest, live > 0 AS unsettled, behind_until > now() AS behind,
+                      CASE WHEN least(queued, stored) < now() - interval '3 s'
+                          THEN NOT {is_held(Lock.SETTLE, Lock.INSPECT)} ELSE false END AS neglected
                   FROM tally, (SELECT count(*) AS live, min(stored) AS stored FROM unsettled WHERE live) batches,
                       (SELECT max(id) AS newest, min(queued) FILTER (WHERE due = 0) AS queued
                        FROM uninspected WHERE {_READY}) ready"""

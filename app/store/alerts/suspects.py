@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 from app.alerts.tuning import EARLIER_CLASSES, EARLIER_TWINS, LATELY
 from app.feed.read import CAMERA
 from app.store.database import Database, frame_of
-from app.store.reads import READ_COLUMNS, Reads
+from app.store.reads import READ_COLUMNS, Reads, on_days
 from app.store.trips import TRIP_COLUMNS, Trips
 from app.trips.identity import BY_VEHICLE, owner, plate
-from app.trips.trip import HOUR, MINUTE, TRIP_SCHEMA
+from app.trips.trip import DAY, HOUR, MINUTE, TRIP_SCHEMA
 
 CAMERA_LEEWAY = MINUTE  # a camera's clock is not its gantry's
 FOLLOWED = 6 * HOUR  # by cameras, after the last read of a trip without an exit
@@ -112,6 +112,7 @@ class Suspects:
             LATERAL (
                 SELECT * FROM reads WHERE owner = its AND time BETWEEN at_micros(first) AND at_micros(last)
                     AND (kind = {CAMERA} OR own AND micros(time) BETWEEN started AND last_seen)
+                    AND {on_days((first // DAY, last // DAY) for *_, first, last in wanted)}
                 ORDER BY time LIMIT {MOST_READS}
             ) r"""
         with self._database.statement() as connection:

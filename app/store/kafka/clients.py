@@ -14,6 +14,7 @@ from kafka.net.compat import KafkaNetClient
 
 from app.errors import BadInput, GantrycastError, Unavailable
 from app.settings import Settings
+from app.store.kafka.unpacking import limit_unpacking
 
 T = TypeVar("T")
 
@@ -68,6 +69,7 @@ REFUSALS = (
 client_log = logging.getLogger("kafka")
 client_log.setLevel(logging.WARNING)  # at DEBUG it prints whole messages, plates included
 logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)  # warns whenever another thread keeps it waiting
+limit_unpacking()
 
 
 def open_consumer(settings: Settings, group: str | None) -> KafkaConsumer:

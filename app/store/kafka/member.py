@@ -83,7 +83,7 @@ class GroupMember:
         except REFUSALS as error:
             raise explain(error) from error
         except (errors.KafkaError, Unavailable) as error:
-            log.warning("Cannot read from Kafka, and will try again: %s", error)
+            log.warning("Cannot take records now, and will try again: %s", error)
             self._stop.wait(RETRY_SECONDS)
             return []
         by_topic = {partition.topic: Messages(partition.topic) for partition in polled}
