@@ -27,6 +27,7 @@ from app.store.registry import RegistryStore
 from app.store.rejects import Rejects
 from app.store.samples import Samples
 from app.store.settle import Settler
+from app.store.travel import Forecasts, Steps
 from app.store.trips import Trips
 from app.trips.clock import event_now
 from app.trips.state import MAX_READS, MAX_SIGHTINGS
@@ -53,6 +54,7 @@ class Runtime:
         self.samples = Samples(database)
         self.alerts, self.queue, self.vitals = Alerts(database), Queue(database), Vitals(database)
         self.suspects, self.orders = Suspects(database, self.trips, self.reads), OrderStore(database)
+        self.travel_steps, self.travel_forecasts = Steps(database, self.trips), Forecasts(database)
         self.stirred = threading.Event()  # set when this process stores live reads
         self._now, self._now_until = 0, 0.0
 

@@ -51,6 +51,10 @@ class Lock(IntEnum):
     POINTS = 8
     RETENTION = 20
     AUDIT = 21
+    TRAVEL_SERIES = 30
+    TRAVEL_IMPORT = 31
+    TRAVEL_FIT = 32
+    TRAVEL_BULLETIN = 33
 
 
 class Database:

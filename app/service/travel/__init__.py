@@ -1,0 +1,1 @@
+"""Travel times, their forecasts, and routes."""

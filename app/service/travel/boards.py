@@ -1,0 +1,48 @@
+"""The stored forecasts, kept in a process for as long as they are the latest."""
+
+import threading
+from functools import partial
+from typing import NamedTuple
+
+from app.service.runtime import Runtime
+from app.service.travel.speeds import load_grid
+from app.travel.board import Board
+from app.travel.bulletin import Bulletin, Fit
+from app.travel.forecast.model import Method, Model
+
+
+class _Held(NamedTuple):
+    fit_id: str
+    bulletin_id: str
+    board: Board
+
+
+class Boards:
+    """Postgres is asked each time, so every process gives the same answer."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self._held: dict[Method, _Held] = {}
+        self._loading = threading.Lock()
+
+    def stored(self, method: Method) -> Board | None:
+        with self._loading:
+            held = self._held.get(method)
+            row = self.runtime.travel_forecasts.newer(method, *(held[:2] if held else (None, None)))
+            if row is None:
+                self._held.pop(method, None)
+                return None
+            if held and row["bulletin"] is None:
+                return held.board
+            if held and row["fit"] is None:
+                fit, model = held.board.fit, held.board.model
+            else:
+                fit = Fit.from_bytes(row["fit"])
+                model = Model.from_bytes(fit.model)
+            board = board_of(self.runtime, fit, model, Bulletin.from_bytes(row["bulletin"]))
+            self._held[method] = _Held(row["fit_id"], row["bulletin_id"], board)
+            return board
+
+
+def board_of(runtime: Runtime, fit: Fit, model: Model, bulletin: Bulletin) -> Board:
+    return Board(fit, model, bulletin, partial(load_grid, runtime, fit.spans))

@@ -1,0 +1,92 @@
+"""What is stored of a forecast: the nightly fit, and the bulletin that is made with it every five minutes."""
+
+import io
+from typing import Self
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from app.network.network import Network
+from app.travel.forecast.model import HORIZON, Model
+from app.travel.grid import SERIES, STEPS_A_DAY, Grid
+from app.travel.layout import Layout, Pair
+
+PAST_STEPS = 12  # that a bulletin carries
+OWN_CLASSES = 6  # the commonest are forecast by themselves, where they are seen in this share of the steps:
+OWN_SHARE = 0.3
+MOST_CLASSES = 100
+
+Series = tuple[str, str, str | None]
+
+
+class _Stored(msgspec.Struct, frozen=True):
+    def to_bytes(self) -> bytes:
+        def saved(array: np.ndarray) -> bytes:
+            np.save(stream := io.BytesIO(), array)
+            return stream.getvalue()
+
+        return msgspec.msgpack.encode(self, enc_hook=saved)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        return msgspec.msgpack.decode(data, type=cls, dec_hook=lambda _, saved: np.load(io.BytesIO(saved)))
+
+
+class Fit(_Stored, frozen=True):
+    """`metres` are the lengths that turned measured times into the model's speeds."""
+
+    model: bytes
+    network: Network
+    metres: list[tuple[str, str, float]]
+    classes: dict[str, float]  # each one's usual time over that of all together
+    free: np.ndarray  # km/h on a clear road, by the model's series
+
+    @property
+    def spans(self) -> dict[Pair, float]:
+        return {(a, b): metres for a, b, metres in self.metres}
+
+
+class Bulletin(_Stored, frozen=True):
+    """`speeds` is by series and step: PAST_STEPS as measured, up to `last`, and then the forecast."""
+
+    layout: Layout
+    series: list[Series]
+    last: int
+    speeds: np.ndarray
+
+
+class Jams(_Stored, frozen=True):
+    """The segments that will be far slower than usual, and their part of a timetable that begins at `start`."""
+
+    made: float  # the end of the data that it rests on, in seconds
+    start: float
+    pairs: list[Pair]
+    seconds: np.ndarray
+
+
+def choose_series(sample: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, float]]:
+    """From some steps' `speed` and `volume` by series: the classes' series that have enough data, and their paces."""
+    together = sample.filter(pl.col("vehicle_class").is_null()).select("step", "from_id", "to_id", all="speed")
+    apart = sample.drop_nulls("vehicle_class")
+    classes = (
+        apart.join(together, ["step", "from_id", "to_id"])
+        .group_by("vehicle_class")
+        .agg(pace=(pl.col("all") / pl.col("speed")).median(), vehicles=pl.col("volume").fill_nan(1).sum())
+        .sort("vehicles", "vehicle_class", descending=True)
+        .head(MOST_CLASSES)
+    )
+    seen = apart.filter(pl.col("vehicle_class").is_in(classes["vehicle_class"][:OWN_CLASSES].implode()))
+    own = seen.group_by(SERIES).len().filter(pl.col("len") >= OWN_SHARE * sample["step"].n_unique())
+    return own.select(SERIES), dict(classes.select("vehicle_class", "pace").sort("vehicle_class").iter_rows())
+
+
+def free_speeds(model: Model, last: int) -> np.ndarray:
+    """Each series' usual speed in its better hours. Where it has none, NaN."""
+    return np.quantile(model.usual(last + np.arange(0, 7 * STEPS_A_DAY, 12)), 0.75, axis=1)
+
+
+def bulletin_of(model: Model, layout: Layout, recent: Grid) -> Bulletin:
+    forecast = model.forecast(recent, HORIZON)
+    past = recent.between(recent.last - PAST_STEPS + 1, recent.last).for_series(forecast.series)
+    return Bulletin(layout, forecast.series.rows(), recent.last, np.hstack([past.speeds, forecast.speeds]))
