@@ -1,4 +1,4 @@
-"""The API's second process, which keeps the outlook fresh and samples live accuracy."""
+"""The API's second process, which keeps the outlook and the travel forecasts fresh, and samples live accuracy."""
 
 import gc
 import os
@@ -21,6 +21,7 @@ def _keep(runtime: Runtime, nudges: Iterator[bytes]) -> None:
 
     from app.service.outlook.keeper import Keeper
     from app.service.sampling import Sampler
+    from workers.forecaster import forecasting
 
     os.nice(5)  # answers come first
     keeper = Keeper(runtime)
@@ -29,6 +30,7 @@ def _keep(runtime: Runtime, nudges: Iterator[bytes]) -> None:
         threadpool_limits(1),
         repeating(keeper.keep_outlook, POLL_SECONDS),
         repeating(Sampler(runtime).sample, SAMPLE_SECONDS),
+        forecasting(runtime, unasked=False),
     ):
         for _ in nudges:
             pass

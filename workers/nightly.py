@@ -1,4 +1,4 @@
-"""The worker that rebuilds on schedule, runs the jobs that the API queues, and enforces retention."""
+"""The worker that rebuilds on schedule, runs the jobs that the API queues, fits travel times, and enforces retention."""
 
 import logging
 import threading
@@ -14,6 +14,7 @@ from app.service.retention import enforce_retention
 from app.service.runtime import Runtime
 from app.service.schedule import Schedule
 from workers.builder import run_job_aside
+from workers.forecaster import forecasting
 
 POLL_SECONDS, RETRY_SECONDS = 0.5, 5.0
 RETENTION_SECONDS, RETENTION_RETRY_SECONDS = 3600, 60.0
@@ -24,7 +25,11 @@ def run_nightly(runtime: Runtime, stop: threading.Event) -> None:
     """Any number of workers may run. A job that is in hand when one stops goes back to the queue."""
     schedule, zone = Schedule(runtime.settings), runtime.settings.timezone
     log.info("Taking jobs; the next scheduled rebuild is at %s", schedule.after(datetime.now(zone)))
-    with present(runtime, "nightly"), repeating(_hourly_retention(runtime), RETENTION_RETRY_SECONDS, patience=5):
+    with (
+        present(runtime, "nightly"),
+        repeating(_hourly_retention(runtime), RETENTION_RETRY_SECONDS, patience=5),
+        forecasting(runtime, unasked=True),
+    ):
         while not stop.is_set():
             pause = POLL_SECONDS
             try:

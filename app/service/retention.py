@@ -12,7 +12,7 @@ from app.service.times import iso, to_micros
 from app.store.database import Lock
 from app.store.expiry import Expiry
 from app.trips.ageing import first_day_kept
-from app.trips.trip import DAY
+from app.trips.trip import DAY, MINUTE
 
 
 @dataclass
@@ -26,6 +26,7 @@ class Expired:
     alerts: int = 0
     rejects: int = 0
     audit_entries: int = 0
+    speed_steps: int = 0  # five minutes each, from speed files
     days_postponed: int = 0  # since a long query was reading them
 
 
@@ -51,7 +52,7 @@ def expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
 
 
 def _expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
-    """Rejects and the audit record have no event time, and go by the wall clock."""
+    """Rejects and the audit record have no event time, and go by the wall clock. Speed files go by their own."""
     expiry, expired = Expiry(runtime.database, runtime.settler), Expired()
     act = expiry.count if dry_run else expiry.remove
     if days and (cut := _cut(runtime, expiry, days)) is not None:
@@ -61,11 +62,13 @@ def _expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
         else:
             cut = _drop_days(expiry, cut, expired)
             expired.trips = _remove_trips(runtime, expiry, cut)
-            for table in ("uninspected", "samples", "late_reads"):
+            for table in ("uninspected", "samples", "late_reads", "travel_times"):
                 expiry.remove(table, cut)
         expired.kept_from, expired.alerts = iso(cut, runtime.settings.timezone), act("alerts", cut)
     if days:
         expired.rejects = act("rejects", wall_clock() - days * DAY)
+    if days and (last := runtime.travel_steps.last_imported()) is not None:
+        expired.speed_steps = act("travel_speeds", (min(last * 5 * MINUTE, wall_clock()) // DAY - days) * DAY)
     if audit_days := runtime.settings.audit_retention_days or days:
         expired.audit_entries = act("audit", wall_clock() - audit_days * DAY)
         act("erased", wall_clock() - audit_days * DAY)

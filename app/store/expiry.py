@@ -24,6 +24,7 @@ _OLD = {
     "samples": "as_of < at_micros(:cut)",
     "uninspected": "greatest(due, (SELECT max(last) FROM unnest(lasts) last)) < :cut",
     "late_reads": f"minute < :cut / {MINUTE}",
+    **dict.fromkeys(("travel_times", "travel_speeds"), f"step < :cut / {5 * MINUTE}"),
     "rejects": "received < at_micros(:cut)",
     "audit": "time < at_micros(:cut) AND (kind = 'lookup' OR vehicle_id IS NOT NULL OR trip_id IS NOT NULL)",
     "erased": "time < at_micros(:cut)",
