@@ -1,8 +1,6 @@
 """GPS tracks of some of a day's trips, the roads that they follow, and two regions with several routes between."""
 
-from collections import Counter
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from app.simulation.traffic import RAMP_SECONDS
 DENSE_SECONDS, SPARSE_SECONDS = 15, 120
 DENSE_TRACKS, SPARSE_TRACKS = 600, 300
 NOISE_KM, JUMP_KM, JUMP_SHARE = 0.01, 20.0, 0.001
-REGION_KM, CANDIDATE_REGIONS = 6.0, 12
+REGION_KM = 6.0
 CRUISE_KMH, CRAWL_KMH = 85, 45  # a drive that is a rest longer than at a crawl is taken to have had one
 SHORTEST_REST = 600
 _SAMPLED_TRIPS = 20_000
@@ -52,7 +50,7 @@ def sample_gps(province: Province, day: Day, dense: int = DENSE_TRACKS, sparse: 
     )
     trips = day.trips.join(passages, on="trip_id", maintain_order="left")
     trips = trips[rng.permutation(len(trips))[:_SAMPLED_TRIPS]]
-    centres, between = _regions(graph, trips["edges"].to_list())
+    centres, between = _regions(graph, trips["edges"])
     favoured = between & (between.cumsum() <= (dense + sparse) // 2)
     trips = trips[rng.permutation(np.argsort(~favoured, kind="stable")[: dense + sparse])]
     trips = trips.with_columns(track_id=pl.format("T{}", (pl.int_range(pl.len()) + 1).cast(pl.String).str.zfill(4)))
@@ -94,26 +92,22 @@ def _drive(graph: Graph, links: Ints, times: list[int], seconds: Ints) -> Floats
     return np.column_stack([np.interp(km, along, axis) for axis in graph.lines[links].reshape(-1, 2).T])
 
 
-def _regions(graph: Graph, routes: list[list[int]]) -> tuple[Floats, Bools]:
-    """Of some busy places, the two with the most trips off the commonest route between them; and those trips."""
-    paths = [[int(graph.tail[route[0]]), *graph.head[route].tolist()] for route in routes]
-    places: list[int] = []
-    for node, _ in Counter(node for path in paths for node in path).most_common():
-        if (np.linalg.norm(graph.node_xy[places] - graph.node_xy[node], axis=1) > 4 * REGION_KM).all():
-            places.append(node)
-    places = places[:CANDIDATE_REGIONS]
-    runs: dict[tuple[int, ...], dict[int, tuple[int, ...]]] = {pair: {} for pair in permutations(places, 2)}
-    for trip, path in enumerate(paths):
-        visits = [(at, node) for at, node in enumerate(path) if node in places]
-        for (left, a), (arrived, b) in permutations(visits, 2):
-            if left < arrived:
-                runs[a, b][trip] = tuple(path[left:arrived])
-
-    def variety(pair: tuple[int, ...]) -> tuple[int, int]:
-        return len(runs[pair]) - max(Counter(runs[pair].values()).values(), default=0), len(runs[pair])
-
-    best = max(runs, key=variety)
-    return graph.node_xy[list(best)], np.isin(np.arange(len(routes)), list(runs[best]))
+def _regions(graph: Graph, routes: pl.Series) -> tuple[Floats, Bools]:
+    """The two nodes with the most trips off the commonest route between them; and the trips between them."""
+    links = routes.to_frame("link").with_row_index("trip").explode("link")
+    link = links["link"].to_numpy()
+    links = links.with_columns(a=graph.tail[link], b=graph.head[link], metres=(graph.km[link] * 1000).astype(int))
+    links = links.with_columns(reached=pl.col("metres").cum_sum())
+    starts = links.select("trip", "a", left=pl.col("reached") - pl.col("metres"))
+    runs = starts.join(links.select("trip", "b", "reached"), on="trip").with_columns(
+        way=pl.col("reached") - pl.col("left")
+    )
+    runs = runs.filter(pl.col("way") > 0)
+    apart = np.linalg.norm(graph.node_xy[runs["a"].to_numpy()] - graph.node_xy[runs["b"].to_numpy()], axis=1)
+    pairs = runs.with_columns(far=apart > 4 * REGION_KM).group_by("far", "a", "b")
+    ranked = pairs.agg("trip", variety=pl.len() - pl.col("way").unique_counts().max(), trips=pl.len())
+    a, b, trips = ranked.sort("far", "variety", "trips", "a", "b").select("a", "b", "trip").row(-1)
+    return graph.node_xy[[a, b]], np.isin(np.arange(len(routes)), trips)
 
 
 def _circle(centre: Floats) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from app.tracks.datum import Floats
 CAUSES = ("repeated", "jump", "drift", "standstill")
 KEPT, REPEATED, JUMP, DRIFT, STANDSTILL = range(5)
 
-TOP_SPEED = 60.0  # m/s
+TOP_SPEED, FAST_SPEED = 60.0, 45.0  # m/s
 TURNING_SPEED = 35.0  # the most that a vehicle averages as the crow flies while it goes out and back
 ACCELERATION = 3.0  # m/s²
 NOISE_M = 50.0
@@ -34,12 +34,13 @@ def judge(starts: Indices, seconds: Floats, lon: Floats, lat: Floats, stay_s: fl
     for track in range(len(starts) - 1):
         first, end = starts[track], starts[track + 1]
         verdict = verdicts[first:end]
-        fixes = np.empty((end - first, 4))  # seconds, two angles in metres, and the scale of the first
+        fixes = np.empty((end - first, 5))  # seconds, two angles in metres, the first's scale, seconds of driving
         for at in range(first, end):
             fixes[at - first, 0], fixes[at - first, 3] = seconds[at], math.cos(math.radians(lat[at]))
             fixes[at - first, 1], fixes[at - first, 2] = lon[at] * _METRES_A_DEGREE, lat[at] * _METRES_A_DEGREE
             if at > first and seconds[at] == seconds[at - 1]:
                 verdicts[at] = REPEATED
+        fixes[:, 4] = (fixes[:, 0] - fixes[0, 0]) * _pace(fixes, np.flatnonzero(verdict == KEPT))
         _jumps(fixes, np.flatnonzero(verdict == KEPT), verdict)
         _drift(fixes, np.flatnonzero(verdict == KEPT), verdict)
         _halts(fixes, np.flatnonzero(verdict == KEPT), verdict, begins[first:end], stay_s)
@@ -55,7 +56,18 @@ def _apart(fixes: Floats, a: int, b: int) -> float:
 
 @njit(cache=True, inline="always")
 def _too_far(fixes: Floats, a: int, b: int) -> float:
-    return float(_apart(fixes, a, b) - TOP_SPEED * (fixes[b, 0] - fixes[a, 0]) - 2 * NOISE_M)
+    return float(_apart(fixes, a, b) - TOP_SPEED * (fixes[b, 4] - fixes[a, 4]) - 2 * NOISE_M)
+
+
+@njit(cache=True)
+def _pace(fixes: Floats, kept: Indices) -> float:
+    """1, unless most of a track is too fast for a road: then its clock is at fault, and by about this factor."""
+    speeds = np.empty(len(kept) - 1)
+    for at in range(len(speeds)):
+        speeds[at] = _apart(fixes, kept[at], kept[at + 1]) / (fixes[kept[at + 1], 0] - fixes[kept[at], 0])
+    if len(speeds) < LEAP_COST or 2 * (speeds > FAST_SPEED).sum() <= len(speeds):
+        return 1.0
+    return float(2 * np.median(speeds) / FAST_SPEED)
 
 
 @njit(cache=True)
@@ -93,7 +105,7 @@ def _drift(fixes: Floats, kept: Indices, verdict: Verdicts) -> None:
         a, b, c = kept[at - 1], kept[at], kept[at + 1]
         way, direct = _apart(fixes, a, b) + _apart(fixes, b, c), _apart(fixes, a, c)
         if way > 1.5 * direct:
-            there, back = fixes[b, 0] - fixes[a, 0], fixes[c, 0] - fixes[b, 0]
+            there, back = fixes[b, 4] - fixes[a, 4], fixes[c, 4] - fixes[b, 4]
             most = min(ACCELERATION * there * back, TURNING_SPEED * (there + back) - direct)
             if way - direct > 2 * NOISE_M + max(most, 0.0):
                 detours[at] = way - direct
@@ -148,5 +160,5 @@ def _trips(fixes: Floats, kept: Indices, verdict: Verdicts, begins: Flags, stay_
     if idle.all():  # parked, or sparser than the silence
         begins[kept[1:]] = False
         return
-    for trip in np.flatnonzero(idle):
-        verdict[kept[cuts[trip] : cuts[trip + 1]]] = STANDSTILL
+    for still in np.flatnonzero(idle):
+        verdict[kept[cuts[still] : cuts[still + 1]]] = STANDSTILL

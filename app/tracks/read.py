@@ -24,12 +24,12 @@ from app.tracks.sources import Batch, batches_of, lack, table_batches
 
 POINT_SCHEMA = pl.Schema(
     {
-        "track_id": pl.String,
+        "track_id": pl.String(),
         "time": pl.Datetime("us", "UTC"),
-        "lon": pl.Float64,  # WGS-84
-        "lat": pl.Float64,
-        "vehicle_id": pl.String,
-        "vehicle_class": pl.String,
+        "lon": pl.Float64(),  # WGS-84
+        "lat": pl.Float64(),
+        "vehicle_id": pl.String(),
+        "vehicle_class": pl.String(),
     }
 )
 TRACK_SUFFIXES = (*SUFFIXES, ".txt", ".gpx", ".geojson")

@@ -23,3 +23,8 @@ def region_of(features: list[Feature], name: str, datum: Datum = "wgs84") -> Reg
     if not isinstance(region, Region) or region.is_empty:
         raise BadInput(f"{name} holds no polygon, which a region needs")
     return region
+
+
+def outline(region: Region) -> str:
+    """The same text for the same area, however its file orders the corners."""
+    return str(shapely.to_wkt(region.normalize(), rounding_precision=5))

@@ -1,0 +1,53 @@
+"""Saved families and exports on disk."""
+
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from app.errors import BadInput
+from app.feed.files import read_errors
+from app.service.corridors.export import families_csv, families_geojson, runs_csv
+from app.service.corridors.views import Corridors
+from app.tracks.corridors.saved import MAX_SAVED_BYTES, FamilySet, decode_families, encode_families
+
+
+def load_families(path: Path) -> FamilySet:
+    with read_errors(path), path.open("rb") as stream:
+        return decode_families(stream.read(MAX_SAVED_BYTES + 1), str(path))
+
+
+def check_outputs(out: list[Path], out_runs: Path | None, saved: Path | None, inputs: list[Path]) -> None:
+    """Refuses before the work what would fail or do harm after it."""
+    for path in out:
+        if path.suffix.lower() not in (".csv", ".geojson", ".json"):
+            raise BadInput(f"families are written as .csv or .geojson, not as {path.name}")
+    taken = [path.resolve() for path in inputs]
+    for path in filter(None, (*out, out_runs, saved)):
+        if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+            raise BadInput(f"cannot write {path}: name a file in a folder that exists")
+        if any(path.resolve().is_relative_to(other) for other in taken):
+            raise BadInput(f"{path} is among the inputs, or is named twice; write it elsewhere")
+        taken.append(path.resolve())
+
+
+def write_outputs(found: Corridors, out: list[Path], out_runs: Path | None, saved: Path | None) -> None:
+    for path in out:
+        is_csv = path.suffix.lower() == ".csv"
+        _replace(
+            path, families_csv(found.families) if is_csv else msgspec.json.encode(families_geojson(found.families))
+        )
+    if out_runs:
+        _replace(out_runs, runs_csv(found.runs))
+    if saved:
+        _replace(saved, encode_families(found.saved))
+
+
+def _replace(path: Path, data: bytes) -> None:
+    """Whole or not at all."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+            (written := Path(folder) / path.name).write_bytes(data)
+            written.replace(path)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from error
