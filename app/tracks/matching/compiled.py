@@ -1,0 +1,24 @@
+"""Loops that are compiled once and kept on disk.
+
+A cached loop is renewed when its own file changes, so none calls a loop of another file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """The cache is in NUMBA_CACHE_DIR, beside the source or in the user's cache folder: the first that is writable."""
+    try:
+        return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:  # none is
+        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def inlined(function: F) -> F:
+    """For a small helper of a compiled loop."""
+    return cast(F, numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True))

@@ -1,0 +1,66 @@
+"""Matches points to roads. Setting up is done once for a map and a library; matching then changes nothing."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.tracks.matching import rewards, solvers
+from app.tracks.matching.candidates import Points, find_candidates
+from app.tracks.matching.costs import learn_costs
+from app.tracks.matching.graph import Graph
+from app.tracks.matching.library import Library
+from app.tracks.matching.precedents import find_precedents, index_library
+from app.tracks.matching.process import START, build_process
+from app.tracks.matching.routes import Routes, follow
+from app.tracks.matching.tuning import Tuning
+from app.tracks.ragged import Array
+
+Reward = Literal["best", "paper"]
+Solver = Literal["dp", "q-learning"]
+SOLVERS = {"dp": solvers.dynamic_programming, "q-learning": solvers.q_learning}
+# The paper's search is for the shortest path, and its reward may favour any candidate.
+PAPER = Tuning(turn_m=0, u_turn_m=0, junction_m=0, popular=0, unused=0, pace=0, rare_turn_m=0, beam=30)
+
+
+class Matched(NamedTuple):
+    routes: Routes
+    off_map: Array  # the points with no road near them
+    stranded: Array  # those that no road joins to their neighbours
+
+
+class Matcher:
+    def __init__(
+        self, graph: Graph, library: Library | None = None, reward: Reward = "best", tuning: Tuning | None = None
+    ) -> None:
+        self.graph, self.library, self.reward = graph, library or Library.empty(), reward
+        self._tuning = (tuning or (PAPER if reward == "paper" else Tuning())).uniform()
+        self._costs = learn_costs(graph, self.library, self._tuning)
+        self._passages = index_library(graph, self.library)
+
+    def match(self, points: Points, solver: Solver = "dp") -> Matched:
+        graph, tuning = self.graph, self._tuning
+        used, off_map, states = find_candidates(graph, points, tuning)
+        stranded = used[:0]
+        while True:
+            kept = points.take(used)
+            past = find_precedents(graph, self._passages, kept, states, tuning)
+            process = build_process(graph, self._costs, self.library, kept, states, past, tuning)
+            alone = _alone(kept.track, process.source[process.first[:-1]] == START)
+            if len(stranded) or not alone.any():
+                break
+            stranded, used, states = used[alone], used[~alone], states.of_points(~alone)
+        overlap = rewards.expected_overlap(process, states, graph.length)
+        if self.reward == "paper":
+            reward = rewards.paper_reward(process, states, overlap)
+        else:
+            reward = rewards.overlap_reward(process, overlap, tuning.threshold)
+        chosen = SOLVERS[solver](process, reward)
+        sure = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
+        return Matched(follow(graph.length, kept, states, process, chosen, sure), off_map, stranded)
+
+
+def _alone(track: Array, begins: Array) -> Array:
+    """Points that make a route by themselves, in a track that has a real one."""
+    single = begins & np.append(begins[1:], True)
+    alone: Array = single & np.isin(track, track[~single]) if single.any() else single
+    return alone

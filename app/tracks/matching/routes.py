@@ -1,0 +1,53 @@
+"""Matched routes, from the actions that a solver chose."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.tracks.matching.candidates import Candidates, Points
+from app.tracks.matching.library import Library
+from app.tracks.matching.process import START, Process
+from app.tracks.ragged import Array, offsets, owners, ranges
+
+
+class Routes(NamedTuple):
+    """Unbroken stretches of road, laid end to end. A trip has several if the map has no way between two points."""
+
+    first: Array  # by route
+    edge: Array
+    along: Array  # the metres of all edges before each, and last of them all
+    point_first: Array  # by route
+    points: Points  # those that were used
+    point_along: Array
+    offset: Array  # metres between each point and its route
+    sure: Array  # how likely the way to each point is to be right
+
+    def seconds_at(self, along: Array, route: Array) -> Array:
+        """When the vehicle was so far along, at an even speed between its points."""
+        before = (self.point_along.searchsorted(along) - 1).clip(
+            self.point_first[route], self.point_first[route + 1] - 1
+        )
+        after = np.minimum(before + 1, self.point_first[route + 1] - 1)
+        way, seconds = self.point_along[after] - self.point_along[before], self.points.seconds
+        share = ((along - self.point_along[before]) / way.clip(min=1e-9)).clip(0, 1)
+        times: Array = seconds[before] + share * (seconds[after] - seconds[before])
+        return times
+
+    def ends(self) -> Array:
+        """By route, the metres along its first edge at which it begins and along its last at which it ends."""
+        begin = self.point_along[self.point_first[:-1]] - self.along[self.first[:-1]]
+        return np.column_stack([begin, self.point_along[self.point_first[1:] - 1] - self.along[self.first[1:] - 1]])
+
+    def as_library(self) -> Library:
+        route = owners(self.first)
+        entered, left = self.seconds_at(self.along[:-1], route), self.seconds_at(self.along[1:], route)
+        return Library(self.first, self.edge, entered, left, self.ends())
+
+
+def follow(length: Array, points: Points, states: Candidates, process: Process, chosen: Array, sure: Array) -> Routes:
+    counts, state = np.diff(process.path_first)[chosen], process.target[chosen]
+    edge, entered = process.path[ranges(process.path_first[chosen], counts)], offsets(counts)
+    along = np.append(0, length[edge].cumsum())
+    point_first = np.append(np.flatnonzero(process.source[chosen] == START), len(chosen))
+    point_along = np.maximum.accumulate(along[entered[1:] - 1] + states.share[state] * length[states.edge[state]])
+    return Routes(entered[point_first], edge, along, point_first, points, point_along, states.offset[state], sure)

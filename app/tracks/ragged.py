@@ -1,0 +1,33 @@
+"""Groups of different lengths, laid end to end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets(counts: Array) -> Array:
+    """Where each group begins, and last where the final one ends."""
+    return np.append(0, counts.cumsum()).astype(np.int64)
+
+
+def owners(first: Array) -> Array:
+    """The group of each item, from the groups' offsets."""
+    return np.arange(len(first) - 1).repeat(np.diff(first))
+
+
+def runs(values: Array) -> Array:
+    """The offsets of the runs of equal values, none of which is negative."""
+    return np.flatnonzero(np.diff(values, prepend=-1, append=-1))
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """
+    >>> ranges(np.array([5, 0]), np.array([2, 1]))
+    array([5, 6, 0])
+    """
+    first = offsets(counts)
+    items: Array = np.arange(first[-1]) + (starts - first[:-1]).repeat(counts)
+    return items

@@ -1,0 +1,1 @@
+"""Road maps: directed edges, from a table, GeoJSON or OpenStreetMap."""
