@@ -10,6 +10,8 @@ from app.tracks.matching.tuning import Tuning
 from app.tracks.ragged import Array, offsets
 
 AT_NODE_M = 0.01
+FAR_M = 2e7
+WAITED_S = 55  # after so long even the same place is news: the vehicle may have been round the block
 
 
 class Points(NamedTuple):
@@ -20,7 +22,13 @@ class Points(NamedTuple):
     y: Array
     seconds: Array
 
-    def take(self, which: Array) -> "Points":
+    @staticmethod
+    def of(track: Array, x: Array, y: Array, seconds: Array) -> "Points":
+        """The far side of the Earth has no place on the plane, so it is given one that is off every map."""
+        x, y = (np.nan_to_num(axis, nan=FAR_M).clip(-FAR_M, FAR_M) for axis in (x, y))
+        return Points(track.astype(np.int64), x, y, seconds.astype(np.float64))
+
+    def take(self, which: Array | slice) -> "Points":
         return Points(*(column[which] for column in self))
 
 
@@ -49,12 +57,13 @@ def find_candidates(graph: Graph, points: Points, tuning: Tuning) -> tuple[Array
 @compiled
 def _moved(points: Points, apart: float) -> Array:
     """A track's last point is always kept, in place of one just before it."""
-    track, x, y, _ = points
+    track, x, y, seconds = points
     keep, first, kept = np.empty(len(x), np.bool_), 0, 0
     for at in range(len(x)):
         if at == 0 or track[at] != track[at - 1]:
             first = at
         keep[at] = at == first or (x[at] - x[kept]) ** 2 + (y[at] - y[kept]) ** 2 >= apart**2
+        keep[at] |= seconds[at] - seconds[kept] >= WAITED_S
         if not keep[at] and (at + 1 == len(x) or track[at + 1] != track[at]):
             keep[kept], keep[at] = kept == first, True
         if keep[at]:

@@ -21,4 +21,4 @@ def compiled(function: F) -> F:
 
 def inlined(function: F) -> F:
     """For a small helper of a compiled loop."""
-    return cast(F, numba.njit(function, error_model="numpy", forceinline=True, no_cpython_wrapper=True))
+    return cast(F, numba.njit(function, error_model="numpy", forceinline=True))

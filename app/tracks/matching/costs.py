@@ -29,8 +29,7 @@ class Costs(NamedTuple):
 def learn_costs(graph: Graph, library: Library, tuning: Tuning) -> Costs:
     turns, size, route = graph.turns, len(graph.length), owners(library.first)
     goes_on = np.flatnonzero(route[:-1] == route[1:])
-    keys = turns.origin * size + turns.onto
-    taken = keys.searchsorted(library.edge[goes_on].astype(np.int64) * size + library.edge[goes_on + 1])
+    taken = graph.turns_between(library.edge[goes_on], library.edge[goes_on + 1])
     pace, usual = _paces(graph, library, goes_on[1:][np.diff(goes_on) == 1], tuning)
 
     used = np.bincount(library.edge, minlength=size)

@@ -51,6 +51,25 @@ class Graph:
         x, y = (axis[vertex] + share * (axis[vertex + 1] - axis[vertex]) for axis in (self.x, self.y))
         return x, y
 
+    def line(self, edges: Array, begin: float, end: float) -> Array:
+        """The longitudes and latitudes of a route, from so far along its first edge to so far along its last."""
+        first = self.roads.first
+        counts = first[edges + 1] - first[edges] - 1
+        vertex = ranges(first[edges] + 1, counts)
+        along = self.along[vertex] + (self.length[edges].cumsum() - self.along[first[edges + 1] - 1]).repeat(counts)
+        vertex = vertex[(along > begin) & (along < along[-1] - self.length[edges[-1]] + end)]
+        lon, lat = self.plane.degrees(*self.locate(edges[[0, -1]], np.array([begin, end])))
+        return np.column_stack([np.insert(lon, 1, self.roads.lon[vertex]), np.insert(lat, 1, self.roads.lat[vertex])])
+
+    def turns_between(self, origin: Array, onto: Array) -> Array:
+        """The turn from each edge to the other, or -1."""
+        keys, wanted = (
+            self.turns.origin * len(self.length) + self.turns.onto,
+            origin * np.int64(len(self.length)) + onto,
+        )
+        places = keys.searchsorted(wanted)
+        return np.where(np.append(keys, -1)[places] == wanted, places, -1)
+
     def _turns(self, lines: Array) -> Turns:
         source, target, first = self.roads.source, self.roads.target, self.roads.first
         order = source.argsort(kind="stable")

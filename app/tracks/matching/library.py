@@ -1,14 +1,14 @@
-"""The library of historical routes: the edges that dense tracks took, and when."""
+"""The library of historical routes: the edges that dense tracks took, and when. It holds no track's or vehicle's id."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from app.tracks.ragged import Array
+from app.tracks.ragged import Array, offsets, ranges
 
 
 class Library(NamedTuple):
-    """Routes laid end to end, the oldest addition first."""
+    """Routes laid end to end."""
 
     first: Array  # by route
     edge: Array
@@ -23,3 +23,17 @@ class Library(NamedTuple):
     @property
     def routes(self) -> int:
         return len(self.first) - 1
+
+    def take(self, routes: Array) -> "Library":
+        counts = np.diff(self.first)[routes]
+        places = ranges(self.first[routes], counts)
+        return Library(offsets(counts), self.edge[places], self.entered[places], self.left[places], self.ends[routes])
+
+
+def merge(libraries: list[Library]) -> Library:
+    """In the order of time. A route that is added again is kept once."""
+    counts = np.concatenate([np.diff(library.first) for library in libraries])
+    whole = Library(offsets(counts), *map(np.concatenate, list(zip(*libraries, strict=True))[1:]))
+    first, last = whole.first[:-1], whole.first[1:] - 1
+    marks = np.column_stack([whole.entered[first], whole.left[last], whole.edge[first], whole.edge[last], whole.ends])
+    return whole.take(np.unique(marks.round(1), axis=0, return_index=True)[1])

@@ -24,8 +24,8 @@ PAPER = Tuning(turn_m=0, u_turn_m=0, junction_m=0, popular=0, unused=0, pace=0, 
 
 class Matched(NamedTuple):
     routes: Routes
-    off_map: Array  # the points with no road near them
-    stranded: Array  # those that no road joins to their neighbours
+    off_map: Array  # the track of each point with no road near it
+    stranded: Array  # and of each that no road joins to its neighbours
 
 
 class Matcher:
@@ -56,7 +56,9 @@ class Matcher:
             reward = rewards.overlap_reward(process, overlap, tuning.threshold)
         chosen = SOLVERS[solver](process, reward)
         sure = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
-        return Matched(follow(graph.length, kept, states, process, chosen, sure), off_map, stranded)
+        return Matched(
+            follow(graph.length, kept, states, process, chosen, sure), points.track[off_map], points.track[stranded]
+        )
 
 
 def _alone(track: Array, begins: Array) -> Array:

@@ -61,8 +61,9 @@ def index_library(graph: Graph, library: Library) -> Passages:
 
 def find_precedents(graph: Graph, passages: Passages, points: Points, states: Candidates, tuning: Tuning) -> Precedents:
     size = len(points.track) * MOST_PATHS if len(passages.place) else 0
-    whole = (np.empty(size, np.int64) for _ in range(5))
-    found = Precedents(np.zeros(len(points.track) + 1, np.int64), *whole, np.empty(size))
+    found = Precedents._make(
+        [np.zeros(len(points.track) + 1, np.int64), *np.empty((5, size), np.int64), np.empty(size)]
+    )
     if size:
         bounds = runs(points.track)
         _follow(passages, graph.length, points, bounds, states, tuning, found)

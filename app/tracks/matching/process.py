@@ -48,27 +48,32 @@ class _Labels(NamedTuple):
 def build_process(
     graph: Graph, costs: Costs, library: Library, points: Points, states: Candidates, past: Precedents, tuning: Tuning
 ) -> Process:
-    size, count = len(graph.length), len(points.track)
-    most = 2 * len(states.edge) + past.first[-1]
-    whole = (np.empty(size, np.int64) for _ in range(1))
-    heap = np.empty(2 * len(costs.turn) + size, np.int64)
+    size, count, most = len(graph.length), len(points.track), 2 * len(states.edge) + past.first[-1]
     labels = _Labels(
-        np.full(size, -1), np.empty(size), np.empty(size), *whole, np.full(size, -1), heap, np.empty(16, np.int32)
+        step=np.full(size, -1),
+        cost=np.empty(size),
+        metres=np.empty(size),
+        previous=np.empty(size, np.int64),
+        goal=np.full(size, -1),
+        heap=np.empty(len(costs.turn) * 2 + 2, np.int64),
+        bound=np.empty(2 * LANDMARKS, np.int32),
     )
     out = Process(
-        np.zeros(count + 1, np.int64),
-        *(np.empty(most, kind) for kind in (np.int64, np.int64, np.float64, np.int64)),
-        np.zeros(most + 1, np.int64),
-        np.empty(16 * most + size, np.int32),
-        np.empty(len(states.edge)),
+        first=np.zeros(count + 1, np.int64),
+        source=np.empty(most, np.int64),
+        target=np.empty(most, np.int64),
+        reward=np.empty(most),
+        routes=np.empty(most, np.int64),
+        path_first=np.zeros(most + 1, np.int64),
+        path=np.empty(4 * most + 1, np.int32),
+        reached=np.empty(len(states.edge)),
     )
-    done = 0
-    roads = graph.turns, graph.length, graph.start
+    done, roads = 0, (graph.turns, graph.length, graph.start)
     while (done := _link(*roads, costs, library.edge, points, states, past, tuning, labels, out, done)) < count:
         out = out._replace(path=np.tile(out.path, 2))
         labels.step[:] = -1
-    actions = out.first[-1]
-    return Process(out.first, *(c[:actions] for c in out[1:5]), out.path_first[: actions + 1], out.path, out.reached)
+    end = out.first[-1]
+    return Process._make([out.first, *(each[:end] for each in out[1:5]), out.path_first[: end + 1], *out[6:]])
 
 
 @compiled

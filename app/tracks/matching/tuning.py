@@ -46,4 +46,4 @@ class Tuning(NamedTuple):
 
     def uniform(self) -> "Tuning":
         """With one type for each field, so that the loops are compiled once."""
-        return Tuning(*(type(default)(value) for default, value in zip(Tuning(), self, strict=True)))
+        return Tuning._make(type(default)(value) for default, value in zip(Tuning(), self, strict=True))

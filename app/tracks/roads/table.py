@@ -67,9 +67,9 @@ def _edges(table: Table, rows: Rows) -> tuple[pl.DataFrame, Array, Array]:
         {name: table.header.index(column) for name, column in find_columns(COLUMNS, table.header).items()}
     )
     text = cells["geometry"].str.strip_chars().str.replace(r"(?i)^SRID=\d+;", "").str.replace_all(r"\s", " ")
-    plain = text.str.contains(r"(?i)^(MULTI)?LINESTRING[ ZM]*\(").fill_null(False)
+    plain = text.str.contains(r"(?i)^(MULTI)?LINESTRING[ ZM]*\(").fill_null(False)  # GEOS raises on curves
     with np.errstate(invalid="ignore"):
-        shapes = shapely.from_wkt(np.where(plain, text.to_numpy(), None), on_invalid="ignore")
+        shapes = shapely.from_wkt(text.set(~plain, None).to_numpy(), on_invalid="ignore")
     return labelled(cells, origin), *lines_of(shapes, origin)
 
 

@@ -1,0 +1,1 @@
+"""Map matching. Call `app.extras.require("gps")` before importing its modules."""

@@ -1,0 +1,134 @@
+"""Matches tracks to roads. A `Matcher` is set up once for a map and a library, and threads may share it."""
+
+from collections.abc import Iterator
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from app.service.matching.history import Progress, batches, points_of
+from app.service.matching.views import Match
+from app.service.times import to_datetime
+from app.tracks.clean import clean_tracks
+from app.tracks.coverage import off_map
+from app.tracks.matching.gantries import Placed, passed_gantries
+from app.tracks.matching.graph import Graph
+from app.tracks.matching.matcher import Matcher, Solver
+from app.tracks.matching.routes import Routes
+from app.tracks.ragged import Array, owners, runs
+
+
+def match_tracks(
+    matcher: Matcher,
+    tracks: pl.DataFrame,
+    zone: ZoneInfo,
+    *,
+    solver: Solver = "dp",
+    gantries: Placed | None = None,
+    lines: bool = False,
+    progress: Progress = lambda _: None,
+) -> Iterator[Match]:
+    """One answer for each track, in their order. `tracks` needs `track_id`, `time`, `lon` and `lat`."""
+    graph = matcher.graph
+    frame = clean_tracks(tracks).points
+    if "vehicle_id" not in frame:
+        frame = frame.with_columns(vehicle_id=pl.lit(None, pl.String))
+    numbers, astray = frame["track_id"].rle_id().to_numpy().astype(np.int64), None
+    for batch in batches(numbers, progress):
+        part, track = frame[batch], numbers[batch] - numbers[batch.start]
+        points, starts = points_of(graph, part, part["trip"].to_numpy()), runs(track)
+        routes, far, stranded = matcher.match(points.take(np.diff(starts)[track] > 1), solver)
+        of_trip = track[runs(points.track)[:-1]]
+        owner = of_trip[routes.points.track[routes.point_first[:-1]] - points.track[0]]
+        matches = _matches(graph, part, starts, routes, owner, zone)
+        for trips, note in ((far, "far from every road"), (stranded, "on roads that do not join the others'")):
+            for at, count in zip(*np.unique(of_trip[trips - points.track[0]], return_counts=True), strict=True):
+                matches[at]["notes"].append(f"{count} of its points {'is' if count == 1 else 'are'} {note}")
+        for match in matches:
+            if not match["edges"]:
+                astray = off_map(tracks, graph.roads.bounds) if astray is None else astray
+                cause = "it has only one usable point" if match["points"] == 1 else "no road is near it"
+                match["status"], match["notes"] = "unmatched", [astray.get(match["track_id"], cause)]
+            elif match["notes"]:
+                match["status"] = "partial"
+        if gantries:
+            _add_gantries(matches, passed_gantries(routes, gantries.spans), owner, zone)
+        if lines:
+            _add_lines(matches, graph, routes, owner)
+        yield from matches
+
+
+def _matches(
+    graph: Graph, part: pl.DataFrame, starts: Array, routes: Routes, owner: Array, zone: ZoneInfo
+) -> list[Match]:
+    size, along, seconds = len(starts) - 1, routes.point_along, routes.points.seconds
+    steps = np.diff(along, prepend=0)
+    steps[routes.point_first[:-1]] = 0
+    of_point = owner[owners(routes.point_first)]
+    metres = np.bincount(of_point, steps, size)
+    later = np.flatnonzero(np.diff(owner, prepend=-1) == 0)  # routes that follow another of their track
+    point = routes.point_first[later]
+    skipped = np.hypot(*(axis[point] - axis[point - 1] for axis in (routes.points.x, routes.points.y)))
+    sure = np.bincount(of_point, steps * routes.sure, size) / (metres + np.bincount(owner[later], skipped, size) + 1e-9)
+    names = part.select("track_id", pl.col("vehicle_id").backward_fill().over("track_id"))[starts[:-1]].rows()
+    ids, first = graph.roads.ids.gather(routes.edge).to_list(), routes.first.tolist()
+    counts, lengths, confidences = np.diff(starts).tolist(), metres.tolist(), sure.tolist()
+    matches: list[Match] = [
+        {
+            "track_id": name,
+            "vehicle_id": vehicle,
+            "status": "matched",
+            "edges": [],
+            "confidence": round(confidences[at], 3),
+            "length_m": round(lengths[at]),
+            "points": counts[at],
+            "gaps": [],
+            "notes": [],
+        }
+        for at, (name, vehicle) in enumerate(names)
+    ]
+    for route, at in enumerate(owner.tolist()):
+        match, begin = matches[at], first[route]
+        if match["edges"]:
+            before, after = routes.edge[begin - 1 : begin + 1]
+            if before == after:  # a new trip, after a stay
+                begin += 1
+            elif graph.roads.target[before] != graph.roads.source[after]:
+                ended, began = routes.points.take(routes.point_first[route] + np.array([-1, 0])).track
+                since, until = (_stamp(time, zone) for time in seconds[routes.point_first[route] - 1 :][:2])
+                match["gaps"].append({"place": len(match["edges"]), "since": since, "until": until})
+                cause = "the map has no way that can be driven" if ended == began else "it stayed or was silent"
+                match["notes"].append(f"{cause} from {since} to {until}")
+        match["edges"] += ids[begin : first[route + 1]]
+    return matches
+
+
+def _add_gantries(matches: list[Match], passed: pl.DataFrame, owner: Array, zone: ZoneInfo) -> None:
+    for match in matches:
+        match["gantries"] = []
+    for row in passed.iter_rows(named=True):
+        matches[owner[row["route"]]]["gantries"].append(
+            {
+                "gantry": row["point_id"],
+                "name": row["name"],
+                "time": _stamp(row["seconds"], zone),
+                "lon": row["lon"],
+                "lat": row["lat"],
+                "confidence": round(row["sure"], 3),
+                "direction_known": row["directed"],
+                "virtual": bool(row["virtual"]),
+                "opposite": row["opposite_id"],
+            }
+        )
+
+
+def _add_lines(matches: list[Match], graph: Graph, routes: Routes, owner: Array) -> None:
+    for match in matches:
+        match["lines"] = []
+    for route, (begin, end) in enumerate(routes.ends()):
+        line = graph.line(routes.edge[routes.first[route] : routes.first[route + 1]], begin, end)
+        matches[owner[route]]["lines"].append(line.round(7).tolist())
+
+
+def _stamp(seconds: float, zone: ZoneInfo) -> str:
+    return to_datetime(round(seconds) * 10**6).astimezone(zone).isoformat()
