@@ -38,9 +38,8 @@ def learn_costs(graph: Graph, library: Library, tuning: Tuning) -> Costs:
         appeal /= np.average(appeal, weights=used * graph.length + 1e-9)
     edge = graph.length * appeal + 0.01
 
-    ways = np.bincount(turns.origin, ~turns.back, size)[turns.origin]
     turn = tuning.turn_m * (turns.angle / (np.pi / 2)) ** tuning.turn_power + tuning.junction_m
-    turn = np.where(turns.back, tuning.u_turn_m, turn * (ways > 1))
+    turn = np.where(turns.back, tuning.u_turn_m, turn * graph.forks[turns.origin])
     counts = np.bincount(taken, minlength=len(turn)) + tuning.turn_prior
     commonest = np.zeros(size)
     np.maximum.at(commonest, turns.origin, counts)

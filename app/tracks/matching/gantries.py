@@ -31,6 +31,9 @@ def place_gantries(graph: Graph, registry: Registry) -> Placed:
     known = (
         registry.points.drop_nulls(["lon", "lat"]).sort("kind").unique("point_id", keep="first", maintain_order=True)
     )
+    named = {b: a for a, b in registry.points.select("point_id", "opposite_id").drop_nulls().rows()}
+    naming = pl.col("point_id").replace_strict(named, default=None, return_dtype=pl.String)
+    known = known.with_columns(pl.col("opposite_id").fill_null(naming))
     x, y = graph.plane.metres(known["lon"].to_numpy(), known["lat"].to_numpy())
     headings = _headings(known, x + 1j * y, registry.segments)
     rows = np.flatnonzero((known["kind"] == "gantry").to_numpy())

@@ -41,6 +41,7 @@ class Graph:
         self.start = np.column_stack([self.x[first], self.y[first]])
         lines = np.flatnonzero(steps)
         self.turns, self.pieces = self._turns(lines), self._pieces(lines, steps[lines])
+        self.forks = np.bincount(self.turns.origin, ~self.turns.back, len(first)) > 1  # whether an edge ends at one
 
     def locate(self, edges: Array, metres: Array) -> tuple[Array, Array]:
         """The places that are so far along these edges."""

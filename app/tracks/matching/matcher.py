@@ -55,7 +55,7 @@ class Matcher:
         else:
             reward = rewards.overlap_reward(process, overlap, tuning.threshold)
         chosen = SOLVERS[solver](process, reward)
-        sure = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
+        sure = rewards.confidence(process, overlap, chosen, graph.forks)
         return Matched(
             follow(graph.length, kept, states, process, chosen, sure), points.track[off_map], points.track[stranded]
         )

@@ -7,10 +7,11 @@ import numpy as np
 from app.tracks.matching.candidates import Candidates
 from app.tracks.matching.compiled import compiled
 from app.tracks.matching.process import START, Process
-from app.tracks.ragged import Array, owners
+from app.tracks.ragged import Array, offsets, owners, ranges
 
 POPULARITY, OFFSET = 0.6, 0.4  # the paper's weights
 OFFSET_M, OFFSET_POWER = 250.0, 1.4
+FORKS_TO_HALVE = 40
 NEGLIGIBLE = 0.002  # of an action's probability
 
 
@@ -35,6 +36,20 @@ def overlap_reward(process: Process, overlap: Overlap, threshold: float) -> Arra
     """The metres that are expected to be right, less a price for each metre claimed."""
     reward: Array = overlap.right - threshold * overlap.entered + np.log(overlap.chance.clip(min=1e-30))
     return reward
+
+
+def confidence(process: Process, overlap: Overlap, chosen: Array, forks: Array) -> Array:
+    """The share of each chosen path that is expected to be right.
+
+    The process holds few of the paths that no route of the library took, and the more forks, the more it lacks.
+    """
+    counts = np.diff(process.path_first)[chosen]
+    passed = np.bincount(
+        owners(offsets(counts)), forks[process.path[ranges(process.path_first[chosen], counts)]], len(chosen)
+    )
+    seen = np.add.reduceat(overlap.chance * process.routes, process.first[:-1])
+    sure: Array = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
+    return sure * (1 - (1 - 1 / (1 + passed / FORKS_TO_HALVE)) / (1 + seen))
 
 
 def expected_overlap(process: Process, states: Candidates, length: Array) -> Overlap:

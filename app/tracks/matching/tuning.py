@@ -9,22 +9,22 @@ class Tuning(NamedTuple):
     reach_m: float = 300.0  # a point this far from every road is left out
     margin_m: float = 35.0  # how much farther than the nearest road a candidate may be
     candidates: int = 12
-    noise_m: float = 10.0
+    noise_m: float = 4.0
     tails: float = 3.0  # degrees of freedom of the offset
     # Costs
-    turn_m: float = 40.0  # for a right angle
-    turn_power: float = 1.5
+    turn_m: float = 80.0  # for a right angle
+    turn_power: float = 1.85
     u_turn_m: float = 200.0
     junction_m: float = 1.0
     popular: float = 0.1  # how fast an edge gets cheaper as more routes use it
     unused: float = 0.2  # the surcharge on an edge that no route used
     pace: float = 0.3  # how far cost follows travel time, not length
     pace_prior_m: float = 300.0
-    rare_turn_m: float = 15.0  # for each unit of minus the log of a turn's share
+    rare_turn_m: float = 60.0  # for each unit of minus the log of a turn's share
     turn_prior: float = 1.0
     # Paths
     top_speed: float = 55.0  # metres a second
-    scale_m: float = 15.0  # the cost that loses one unit of reward, for points that are close
+    scale_m: float = 30.0  # the cost that loses one unit of reward, for points that are close
     scale_share: float = 0.04  # and what each metre between them adds to it
     scale_second: float = 0.2  # and each second
     beam: float = 6.0  # paths this much worse than a step's best are not looked for
@@ -32,16 +32,15 @@ class Tuning(NamedTuple):
     hurry: float = 2.0  # the loss for a path that usually takes longer than the vehicle had
     dawdle: float = 0.5  # and for one that usually takes less
     # Precedents
-    precedent: float = 0.0  # the reward for a path that one like route took in the same time
-    precedent_power: float = 1.0
+    precedent: float = 3.4  # the reward for a path that one like route took in the same time
+    precedent_power: float = 1.5
     detour: float = 1.0  # the weight of a precedent's extra cost, on a log scale
     likeness: float = 1.0  # the weight of each other point of the track that the route also passes
     same_ends: float = 1.0  # and of starting or ending where the track does
     ends_m: float = 150.0
     time_spread: float = 0.3
-    time_slack_s: float = 30.0
+    time_slack_s: float = 15.0
     # Choice
-    sharpness: float = 1.0
     threshold: float = 0.45  # an edge is worth including if it is likelier than this
 
     def uniform(self) -> "Tuning":
