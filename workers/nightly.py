@@ -1,4 +1,4 @@
-"""The worker that rebuilds on schedule, runs the jobs that the API queues, fits travel times, and enforces retention."""
+"""The worker that rebuilds on schedule, runs queued jobs, forecasts travel times, and enforces retention."""
 
 import logging
 import threading

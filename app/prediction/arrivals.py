@@ -1,4 +1,4 @@
-"""Travel times, as quantiles: the usual time, corrected for class, band, the vehicle's pace and recent traffic."""
+"""Travel times, as quantiles: the usual time, corrected for class, band, own pace, traffic and forecast jams."""
 
 from typing import NamedTuple
 
@@ -89,11 +89,18 @@ class Arrivals:
 
         With it, the share of vehicles that the journey's first gantry is missing.
         """
-        rows, estimate, missed = self._rows(queries, manner, journeys, traffic, as_of)
+        rows, plain, missed = self._rows(queries, manner, journeys, traffic, as_of)
+        estimate = plain
         if self._times.net:
-            estimate += _OUTPUT_SCALE * self._times.net(rows)
+            estimate = plain + _OUTPUT_SCALE * self._times.net(rows)
             estimate[:, :-1].sort(axis=1)
-        return estimate.clip(0, np.log(FAR)), missed
+        estimate = estimate.clip(0, np.log(FAR))
+        if traffic.delays:
+            query, way, exit_ = journeys
+            way = np.where(exit_ >= 0, self._directions.likeliest[queries.node[query], exit_], way)
+            usual = np.expm1(plain[:, 2])
+            estimate = traffic.delays.added(estimate, usual, way, exit_, queries.seen[query], as_of[query])
+        return estimate, missed
 
     def tuned(self, cases: Cases, manner: Array, traffic: Traffic) -> Times:
         """Learn the correction from each case's next read, and from the end of every fifth one."""

@@ -7,9 +7,11 @@ import polars as pl
 
 from app.network.learn import visits_of
 from app.prediction.arrays import Array, spread
+from app.prediction.delays import Delays
 from app.prediction.history import LEAVE
 from app.prediction.queries import Labels
 from app.prediction.roads import Roads
+from app.travel.measure import is_timed
 from app.trips.trip import SECOND
 
 SHORT, LONG = 5 * 60, 30 * 60  # seconds
@@ -18,6 +20,8 @@ _WINDOWS = np.array([[0], [SHORT], [LONG]])
 
 
 class Traffic:
+    delays: Delays | None = None  # of the jams that are forecast, if there are any
+
     def __init__(
         self, trips: pl.DataFrame | Iterable[pl.DataFrame], roads: Roads, labels: Labels, by_class: Array
     ) -> None:
@@ -53,7 +57,7 @@ def _passages(trips: pl.DataFrame, roads: Roads, labels: Labels, by_class: Array
     same = trip[1:] == trip[:-1]
     a, b, arrived, seconds = node[:-1][same], node[1:][same], time[1:][same] // SECOND, np.diff(time)[same] / SECOND
     way = roads.way(a, np.where(roads.is_gantry[b], b, LEAVE))
-    direct = (way >= 0) & (seconds > 0.4 * roads.seconds[way])  # faster times are made up
+    direct = (way >= 0) & is_timed(seconds, roads.seconds[way])
     pace = np.log((seconds[direct] + 1) / (roads.seconds[way[direct]] + 1))
     pace -= by_class[labels.number(trips)[0][trip[1:][same][direct]], way[direct]]
 

@@ -9,6 +9,7 @@ from app.prediction.traffic import LONG, Traffic
 from app.service.models import NoModel
 from app.service.predict import load_predictor
 from app.service.runtime import Runtime
+from app.service.travel.delays import with_delays
 from app.trips.trip import SECOND
 
 TRAFFIC_TRIPS = 50_000
@@ -49,9 +50,13 @@ class Follower:
         if predictor and (predictor is not held or traffic_is_old):
             began, unsettled = time.monotonic(), self._runtime.queue.waiting(0, False).unsettled
             recent = self._runtime.trips.seen_between(self.now - LONG * SECOND, self.now, TRAFFIC_TRIPS)
-            self.current = Current(predictor, predictor.forecaster.traffic(recent))
+            self.current = Current(
+                predictor, with_delays(self._runtime, predictor, predictor.forecaster.traffic(recent))
+            )
             self._traffic_reads = -1 if unsettled else self._reads
             self._traffic_due = began + max((time.monotonic() - began) / TRAFFIC_SHARE, 2)
+        elif self.current:
+            with_delays(self._runtime, *self.current)
 
 
 def current_of(runtime: Runtime) -> Current:

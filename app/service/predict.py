@@ -12,6 +12,7 @@ from app.prediction.model import Model
 from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
 from app.service.runtime import Runtime
+from app.service.travel.delays import with_delays
 from app.trips.assemble import assemble, distinct
 from app.trips.identity import with_owners
 from app.trips.past import NO_PAST, past_from_trips
@@ -45,7 +46,8 @@ def traffic_around(runtime: Runtime, predictor: Predictor, trips: pl.DataFrame) 
     first, last = trips.select(pl.min("last_seen").alias("first"), pl.max("last_seen")).fill_null(0).row(0)
     runtime.settler.settle()
     stored = runtime.trips.seen_between(first - LONG * SECOND, last, MOST_TRAFFIC_TRIPS)
-    return predictor.forecaster.traffic(pl.concat([stored, trips]).unique("trip_id", keep="first"))
+    traffic = predictor.forecaster.traffic(pl.concat([stored, trips]).unique("trip_id", keep="first"))
+    return with_delays(runtime, predictor, traffic)
 
 
 def predict_trips(

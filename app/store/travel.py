@@ -31,11 +31,12 @@ _INPUTS = """
     SELECT (SELECT version FROM current_model) AS model, (SELECT max(imported) FROM travel_speeds) AS imported,
         (SELECT coalesce(sum(hashtext(CAST(p AS text))), 0) FROM registry_points p)
         + (SELECT coalesce(sum(hashtext(CAST(s AS text))), 0) FROM registry_segments s) AS registry"""
-# A few stray rows that are dated later move nothing.
+# Stray rows with a later date move nothing: a step needs a quarter of the usual size, or half of it after a break.
 _LAST_IMPORTED = """
     WITH latest AS (SELECT step, length(cells) AS size FROM travel_speeds ORDER BY step DESC LIMIT 2016)
-    SELECT max(step) FROM latest
-    WHERE size > 0 AND 4 * size >= (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY size) FROM latest)"""
+    SELECT max(step) FROM (SELECT *, step - lag(step) OVER (ORDER BY step) AS gap FROM latest) steps
+    WHERE size > 0 AND size * CASE WHEN gap <= 12 THEN 4 ELSE 2 END
+        >= (SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY size) FROM latest)"""
 _EXTENT = """
     SELECT least(min(step), (SELECT min(minute) / 5 FROM traffic WHERE minute >= :first * 5)) FROM travel_speeds
     WHERE step >= :first"""
@@ -157,9 +158,10 @@ class Forecasts:
                  FROM travel_forecasts WHERE method = :method"""
         return next(iter(self._database.rows(sql, method=method, fit=fit_id, bulletin=bulletin_id)), None)
 
-    def jams(self, method: str) -> bytes | None:
-        found = self._database.value("SELECT jams FROM travel_forecasts WHERE method = :method", method=method)
-        return None if found is None else bytes(found)
+    def newer_jams(self, bulletin_id: str | None) -> Row | None:
+        """The default method's `bulletin_id` and `jams`, unless they are this bulletin's."""
+        sql = "SELECT bulletin_id, jams FROM travel_forecasts WHERE method = 'best' AND bulletin_id <> :held"
+        return next(iter(self._database.rows(sql, held=bulletin_id or "")), None)
 
     def put_fit(self, connection: Connection, method: str, fit: bytes, summary: Row) -> None:
         """The same transaction must put its bulletin."""

@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 import polars as pl
 
-from app.travel.bulletin import PAST_STEPS, Bulletin, Fit, Jams
+from app.travel.bulletin import PAST_STEPS, Bulletin, Fit
 from app.travel.forecast.model import HORIZON, Model
 from app.travel.grid import SERIES, Floats, Grid, filled, gather
+from app.travel.jams import JAM_RATIO, Jams
 from app.travel.places import Places
 from app.travel.routing import STEP, Array, Timetable
 
@@ -22,7 +23,6 @@ MEASURED, FORECAST, USUAL, ASSUMED = range(4)
 LEVEL_SPEEDS = np.array([0.7, 0.5, 0.35, 0.2])  # of the speed on a clear road, below which the next level begins
 TABLE_STEPS = 16 * 12  # a longer journey goes on at the last step's times
 HELD_STEPS = 2  # a measurement stands for so many steps without one
-JAM_RATIO = 1.3  # over the usual time
 JAM_STEPS = PAST_STEPS + 2 * HORIZON
 
 
@@ -88,7 +88,8 @@ class Board:
             its_free = _or(its_free, free * self.fit.classes[vehicle_class])
             own = np.where(np.vstack([basis, 0 * steps])[rows] <= bases, self._seconds(speeds, rows), np.nan)
             seconds, free = _or(own, np.maximum(seconds + (its_free - free)[:, None], seconds / 2)), its_free
-        seconds[self._is_learnt] = _by_entry(seconds[self._is_learnt])
+        timed = self._is_learnt & (self._rows[None] >= 0)
+        seconds[timed] = _by_entry(seconds[timed])
         return Table(Timetable((first + 0.5) * STEP, seconds), first, bases, free)
 
     def _speeds(self, steps: Array) -> tuple[Floats, Array]:
@@ -123,10 +124,11 @@ def levels_of(seconds: Array, free: Array) -> Array:
 
 def _by_entry(seconds: Array) -> Array:
     """Reads time those who leave a segment in a step. One who enters it then is among those who leave it later."""
-    place = (np.arange(seconds.shape[1]) + seconds / STEP).clip(0, seconds.shape[1] - 1.001)
-    early, late = (np.take_along_axis(seconds, place.astype(np.int64) + more, 1) for more in (0, 1))
-    entering: Array = early + place % 1 * (late - early)
-    return entering
+    left = STEP * np.arange(seconds.shape[1])
+    entered = np.maximum.accumulate(left - seconds, axis=1)
+    apart = 1e7 * np.arange(len(seconds))[:, None]  # so that one call interpolates every row
+    asked = np.minimum(left, entered[:, -1:]) + apart
+    return np.interp(asked, (entered + apart).ravel(), seconds.ravel()) if len(seconds) else seconds
 
 
 def _or(values: Array, others: Array) -> Array:

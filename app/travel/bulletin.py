@@ -1,9 +1,5 @@
 """What is stored of a forecast: the nightly fit, and the bulletin that is made with it every five minutes."""
 
-import io
-from typing import Self
-
-import msgspec
 import numpy as np
 import polars as pl
 
@@ -11,6 +7,7 @@ from app.network.network import Network
 from app.travel.forecast.model import HORIZON, Model
 from app.travel.grid import SERIES, STEPS_A_DAY, Grid
 from app.travel.layout import Layout, Pair
+from app.travel.stored import Stored
 
 PAST_STEPS = 12  # that a bulletin carries
 OWN_CLASSES = 6  # the commonest are forecast by themselves, where they are seen in this share of the steps:
@@ -20,20 +17,7 @@ MOST_CLASSES = 100
 Series = tuple[str, str, str | None]
 
 
-class _Stored(msgspec.Struct, frozen=True):
-    def to_bytes(self) -> bytes:
-        def saved(array: np.ndarray) -> bytes:
-            np.save(stream := io.BytesIO(), array)
-            return stream.getvalue()
-
-        return msgspec.msgpack.encode(self, enc_hook=saved)
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        return msgspec.msgpack.decode(data, type=cls, dec_hook=lambda _, saved: np.load(io.BytesIO(saved)))
-
-
-class Fit(_Stored, frozen=True):
+class Fit(Stored, frozen=True):
     """`metres` are the lengths that turned measured times into the model's speeds."""
 
     model: bytes
@@ -47,22 +31,13 @@ class Fit(_Stored, frozen=True):
         return {(a, b): metres for a, b, metres in self.metres}
 
 
-class Bulletin(_Stored, frozen=True):
+class Bulletin(Stored, frozen=True):
     """`speeds` is by series and step: PAST_STEPS as measured, up to `last`, and then the forecast."""
 
     layout: Layout
     series: list[Series]
     last: int
     speeds: np.ndarray
-
-
-class Jams(_Stored, frozen=True):
-    """The segments that will be far slower than usual, and their part of a timetable that begins at `start`."""
-
-    made: float  # the end of the data that it rests on, in seconds
-    start: float
-    pairs: list[Pair]
-    seconds: np.ndarray
 
 
 def choose_series(sample: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, float]]:

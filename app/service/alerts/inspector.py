@@ -21,6 +21,7 @@ from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
 from app.service.alerts.judging import Judge, Verdicts, by_row
 from app.service.runtime import Runtime
+from app.service.travel.delays import with_delays
 from app.store.database import Lock, Transaction, is_outage
 from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, trips_in_frame
 
@@ -139,7 +140,7 @@ class Inspector:
         if not self._traffic or self._traffic[0] is not predictor or self._traffic[1] < time.monotonic():
             recent = self._runtime.trips.seen_between(now - LONG * SECOND, now, TRAFFIC_TRIPS)
             self._traffic = predictor, time.monotonic() + TRAFFIC_SECONDS, predictor.forecaster.traffic(recent)
-        return self._traffic[2]
+        return with_delays(self._runtime, predictor, self._traffic[2])
 
 
 def _changes(stored: list[Alert], found: Alert | None, now: int) -> Changes:

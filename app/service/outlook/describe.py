@@ -16,9 +16,8 @@ from app.service.outlook.lookout import Sight
 from app.service.outlook.views import GantryTraffic, HotSpot, SegmentTraffic
 from app.service.runtime import Runtime
 from app.store.outlook import Part
+from app.travel.lengths import is_believable
 from app.trips.trip import FOREVER, SECOND
-
-USUAL_SPEEDS = 40, 140  # km/h; a declared length that gives another is wrong
 
 
 def parts_of(runtime: Runtime, sight: Sight, predictor: Predictor) -> dict[Part, bytes]:
@@ -84,7 +83,7 @@ def _traffic(sight: Sight, predictor: Predictor, registry: Registry, alerts: lis
         ends, usually = (codes[roads.source[way]], codes[roads.target[way]]), float(roads.seconds[way])
         usual_speed = 3.6 * (lengths.get(ends) or 0) / max(usually, 1)
         pace = max(float(now.seconds[way]), 1) / max(usually, 1) if now.timed[way] else None
-        has_length = USUAL_SPEEDS[0] <= usual_speed <= USUAL_SPEEDS[1]
+        has_length = is_believable(lengths.get(ends) or 0, usually)
         return {
             "from_id": ends[0],
             "to_id": ends[1],

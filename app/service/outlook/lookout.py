@@ -14,6 +14,7 @@ from app.prediction.predictor import Predictor
 from app.prediction.traffic import LONG, Traffic
 from app.service.follower import TRAFFIC_TRIPS
 from app.service.runtime import Runtime
+from app.service.travel.delays import with_delays
 from app.store.flows import FlowStore
 from app.trips.past import past_from_trips
 from app.trips.trip import MINUTE, SECOND, TRIP_SCHEMA, until
@@ -74,7 +75,7 @@ class Lookout:
         if not self._traffic or not 0 <= now - self._traffic[0] < MINUTE:
             recent = trips.filter(pl.col("last_seen") >= now - LONG * SECOND).top_k(TRAFFIC_TRIPS, by="last_seen")
             self._traffic = now, self.predictor.forecaster.traffic(recent)
-        return self._traffic[1]
+        return with_delays(self._runtime, self.predictor, self._traffic[1])
 
 
 def without_strays(trips: pl.DataFrame, latest: int) -> pl.DataFrame:

@@ -8,10 +8,13 @@ import polars as pl
 
 from app.errors import BadInput
 from app.feed.mapping import Mapping as FeedMapping
+from app.service.audit.trail import wall_clock
 from app.service.runtime import Runtime
+from app.service.times import iso
 from app.store.travel import STEPS_AT_ONCE
 from app.travel.grid import FASTEST_KMH, SLOWEST_KMH, STEP, Grid, rows_of
 from app.travel.layout import Pair
+from app.trips.trip import DAY
 
 _MEASURED = pl.col("value").is_between(SLOWEST_KMH, FASTEST_KMH)
 
@@ -25,6 +28,8 @@ def import_speeds(runtime: Runtime, paths: Sequence[Path], mapping: FeedMapping)
     rows = rows.select("from_id", "to_id", "vehicle_class", step=step, value="speed_kmh", volume=volume)
     if not (speeds := rows.select(_MEASURED.sum()).item()):
         raise BadInput(f"none of the {len(rows):,} rows has a speed from {SLOWEST_KMH} to {FASTEST_KMH} km/h")
+    if (latest := STEP * rows.select(pl.max("step")).item()) > wall_clock() + DAY:
+        raise BadInput(f"a row is dated {iso(latest, runtime.settings.timezone)}, which is in the future")
     pairs = rows.select("from_id", "to_id").unique()
     store.numbered(pairs.with_columns(vehicle_class=pl.lit(None, pl.String)))
     cells, series = store.numbered(rows), store.series()
