@@ -70,6 +70,7 @@ class Database:
             client_encoding="utf8",
             pool_size=8,
             max_overflow=8,
+            pool_use_lifo=True,  # the connection that was last used needs no ping
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _set_up_connection)

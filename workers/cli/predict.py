@@ -8,7 +8,7 @@ import typer
 
 from app.errors import BadInput, GantrycastError
 from app.prediction.answer import MAX_STEPS, MAX_TOP, ModelName, Options, Prediction
-from workers.cli.audited import each_shown
+from workers.cli.audited import shown
 from workers.cli.common import DateOrder, Encoding, Feed, Json, Sheet, adjusted, get_settings, opened
 from workers.cli.output import print_json, print_rows, say
 
@@ -44,12 +44,17 @@ def predict(
     with opened() as runtime:
         answers = _from_files(runtime, files, mapping, options) if files else [_live(runtime, trip, vehicle, options)]
         if json:
-            print_json(each_shown(answers))
+            print_json(map(_recorded, answers))
             return
-        listed = list(each_shown(answers))
+        listed = list(map(_recorded, answers))
     print_rows(map(prediction_row, listed[:SHOWN]), False, empty="No trips: a read needs a trip id or a vehicle id.")
     if len(listed) > SHOWN:
         say(f"Showing {SHOWN} of {len(listed):,} trips; --json prints all.")
+
+
+def _recorded(answer: Prediction) -> Prediction:
+    shown({"vehicle_id": answer["vehicle_id"], "trip_id": answer["trip_id"]})  # spares a search of all the rest
+    return answer
 
 
 def _from_files(runtime: "Runtime", files: list[Path], mapping: "Mapping", options: Options) -> Iterable[Prediction]:

@@ -20,6 +20,7 @@ def serve(
     host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")] = "127.0.0.1",
 ) -> None:
     """Answer over HTTP."""
+    _for_small_batches()
     from workers.lookout import outlook_aside
     from workers.server import listen, make_server
 
@@ -36,9 +37,8 @@ def consume(
     start: Annotated[str | None, typer.Option(help="Where a new consumer group begins; else the oldest.")] = None,
 ) -> None:
     """Store reads from Kafka, as a member of a consumer group."""
-    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # batches are small, and the pipeline has its own threads
-    os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")  # the streaming engine is slow to start
-    sys.setswitchinterval(0.001)  # those give up the interpreter at every step, and must get it back soon
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # the pipeline has its own threads
+    _for_small_batches()
     from app.service.alerts.outbox import check_topic
     from app.service.ingest import Ingest
     from app.service.processes import present
@@ -66,3 +66,8 @@ def nightly() -> None:
     start_logging()
     with opened() as runtime, attending(runtime):
         run_nightly(runtime, stop_on_signal())
+
+
+def _for_small_batches() -> None:
+    os.environ.setdefault("POLARS_ENGINE_AFFINITY", "in-memory")  # the streaming engine is slow to start
+    sys.setswitchinterval(0.001)  # a thread gives up the interpreter at every step, and must get it back soon
