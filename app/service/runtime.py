@@ -20,6 +20,7 @@ from app.store.habits import Habits
 from app.store.jobs import Jobs
 from app.store.keys import Keys
 from app.store.line_sets import LineSets
+from app.store.minutes import Minutes
 from app.store.models import Models
 from app.store.points import Points
 from app.store.reads import Reads
@@ -56,11 +57,11 @@ class Runtime:
         self.suspects, self.orders = Suspects(database, self.trips, self.reads), OrderStore(database)
         self.travel_steps, self.travel_forecasts = Steps(database, self.trips), Forecasts(database)
         self.stirred = threading.Event()  # set when this process stores live reads
-        self._now, self._now_until = 0, 0.0
+        self._minutes, self._now, self._now_until = Minutes(database), 0, 0.0
 
     def now(self) -> int | None:
         """Event time, in microseconds; None while nothing is stored."""
-        now = event_now(*self.reads.traffic())
+        now = event_now(*self._minutes.traffic())
         self._now, self._now_until = now or 0, time.monotonic() + RECENT_SECONDS
         return now
 

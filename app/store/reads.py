@@ -5,7 +5,6 @@ from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any
 
-import numpy as np
 import polars as pl
 from psycopg2.errors import UniqueViolation
 from sqlalchemy import Connection
@@ -16,7 +15,6 @@ from app.trips.identity import EVIDENCE
 from app.trips.trip import DAY, MINUTE
 
 PLAIN_COPY_FROM = 2000  # reads in a batch
-TRAFFIC_MINUTES = 14 * 24 * 60  # how much traffic "now" is judged by
 
 READ_COLUMNS: dict[str, tuple[str, Any]] = {
     "owner": ("encode(uuid_send(r.owner), 'hex')", pl.String),
@@ -121,16 +119,6 @@ class Reads:
     def removed(self) -> dict[str, int]:
         """By retention and erasure."""
         return self._database.rows("SELECT removed_reads AS reads, removed_rejects AS rejects FROM tally")[0]
-
-    def traffic(self) -> list[np.ndarray]:
-        """The arguments of `event_now`."""
-        packed = self._database.value(
-            """SELECT string_agg(int8send(minute) || int8send(reads) || int8send(points) || int8send(latest), '')
-               FROM (SELECT * FROM traffic ORDER BY minute DESC LIMIT :most) recent""",
-            most=TRAFFIC_MINUTES,
-        )
-        rows = np.frombuffer(packed or b"", ">i8").astype(np.int64).reshape(-1, 4)
-        return list(rows[rows[:, 0].argsort()].T)
 
     def _count_traffic(self, connection: Connection, reads: pl.DataFrame, changed: pl.DataFrame, live: bool) -> None:
         minutes = (
