@@ -13,10 +13,9 @@ from app.service.processes import present
 from app.service.retention import enforce_retention
 from app.service.runtime import Runtime
 from app.service.schedule import Schedule
-from workers.builder import run_job_aside
+from workers.builder import POLL_SECONDS, RETRY_SECONDS, run_job_aside, taking_track_jobs
 from workers.forecaster import forecasting
 
-POLL_SECONDS, RETRY_SECONDS = 0.5, 5.0
 RETENTION_SECONDS, RETENTION_RETRY_SECONDS = 3600, 60.0
 log = logging.getLogger(__name__)
 
@@ -29,6 +28,7 @@ def run_nightly(runtime: Runtime, stop: threading.Event) -> None:
         present(runtime, "nightly"),
         repeating(_hourly_retention(runtime), RETENTION_RETRY_SECONDS, patience=5),
         forecasting(runtime, unasked=True),
+        taking_track_jobs(runtime, stop),
     ):
         while not stop.is_set():
             pause = POLL_SECONDS

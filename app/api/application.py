@@ -1,7 +1,7 @@
 """The FastAPI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.api import (
     alerts,
     health,
+    maps,
     models,
     network,
     operations,
@@ -34,6 +35,7 @@ from app.service.alerts.watch import watching
 from app.service.audit.trail import recording
 from app.service.keys import Roles
 from app.service.runtime import Runtime
+from app.service.tracks.answerer import Answerer
 from app.service.transit import open_transit
 
 DESCRIPTION = """Where a vehicle in transit goes next, where it leaves and when.
@@ -44,10 +46,13 @@ Times without an offset are in the service's time zone."""
 
 def create_app(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Services]]:
+    async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, object]]:
         async with open_transit(runtime) as transit, open_stream(runtime) as stream:
-            with watching(runtime) as watch, recording(runtime) as lookups:
-                yield {"services": Services(runtime, transit, Roles(runtime), watch, stream, lookups)}
+            with watching(runtime) as watch, recording(runtime) as lookups, closing(Answerer(runtime)) as answerer:
+                yield {
+                    "services": Services(runtime, transit, Roles(runtime), watch, stream, lookups),
+                    "answerer": answerer,
+                }
 
     settings = runtime.settings
     app = FastAPIOffline(
@@ -69,7 +74,10 @@ def create_app(runtime: Runtime) -> FastAPI:
         travel.router,
         travel.operator_router,
         tracks.router,
-        tracks.operator_router,
+        tracks.upload_router,
+        maps.router,
+        maps.upload_router,
+        maps.operator_router,
         alerts.stream_router,
         alerts.router,
         alerts.operator_router,

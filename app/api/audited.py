@@ -54,7 +54,7 @@ async def change(request: Request, handler: Handler, runtime: Runtime, held: Hol
         await asyncio.to_thread(record.end, "failed")
         raise
     record.learn(_json(getattr(response, "body", b"")))
-    given = _json(await request.body())
+    given = None if "upload" in request.scope else _json(await request.body())  # tracks stay out of the record
     await asyncio.to_thread(record.end, "done", given if isinstance(given, dict) else None)
     return response
 

@@ -14,6 +14,7 @@ from app.prediction.answer import Problem
 
 STATUSES = {
     "bad_input": 400,
+    "not_installed": 400,
     "unauthorized": 401,
     "forbidden": 403,
     "not_found": 404,
@@ -24,16 +25,18 @@ STATUSES = {
     "ambiguous_vehicle": 409,
     "ambiguous_point": 409,
     "no_earlier_model": 409,
+    "no_result": 409,
     "too_late": 409,
     "trip_ended": 410,
     "too_large": 413,
     "invalid_request": 422,
     "unseen_gantry": 422,
+    "too_many_jobs": 429,
     "no_model": 503,
     "unavailable": 503,
 }
 _OF_BODIES = ("bad_input", "too_large")
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "30"}, 503: {"Retry-After": "5"}}
 
 
 class Error(TypedDict):

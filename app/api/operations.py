@@ -12,6 +12,7 @@ from app.service.ingest import Counts
 router = router_for("operator", "operations")
 _BIGINT = 2**63
 JobId = Annotated[int, Path(ge=0, lt=_BIGINT)]
+Before = Annotated[int | None, Query(ge=0, lt=_BIGINT, description="The last id of the page before.")]
 
 
 @router.post("/v1/jobs/rebuild", status_code=202, responses=documented())
@@ -29,11 +30,11 @@ def queue_rebuild(
 @router.get("/v1/jobs", responses=documented())
 def list_jobs(
     request: Request,
-    before: Annotated[int | None, Query(ge=0, lt=_BIGINT, description="The last id of the page before.")] = None,
+    before: Before = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 30,
 ) -> list[jobs.Job]:
-    """Newest first."""
-    return jobs.list_jobs(services(request).runtime, limit, before)
+    """Rebuilds, newest first. `/v1/tracks/jobs` lists the other kinds."""
+    return jobs.list_jobs(services(request).runtime, limit, before, ["rebuild"])
 
 
 @router.get("/v1/jobs/{id}", responses=documented("not_found"))

@@ -7,12 +7,14 @@ from app.feed.values import tidy
 from app.service import live
 from app.service.runtime import Runtime
 from app.store.database import Lock, take_lock
-from app.store.erasure import reads, search, texts
+from app.store.erasure import jobs, reads, search, texts
 from app.trips.mentions import ENCODINGS, Vehicle, is_distinctive
 
 
 class Erasure(TypedDict):
     """What went, or would go. `mentions` are others' reads, alerts and notes that lose only its name.
+
+    `jobs` are those on tracks whose results name it, and unfinished ones, whose inputs cannot be searched.
 
     `text_searched` is false for an id such as 12, which cannot be told from other text in rejects and notes.
     """
@@ -25,6 +27,7 @@ class Erasure(TypedDict):
     rejects: int
     list_entries: int
     mentions: int
+    jobs: int
     audit_entries: int
     text_searched: bool
 
@@ -54,6 +57,7 @@ def erase_vehicle(runtime: Runtime, name: str, dry_run: bool) -> Erasure:
         listings, notes = texts.erase_listings(connection, traces.vehicle)
         entries = texts.erase_in_audit(connection, traces)
         removed_rejects = runtime.rejects.remove(connection, rejects)
+        removed_jobs = jobs.erase_jobs(connection, traces)
         reads.discount(connection, minutes, removed_rejects)
         if dry_run:
             connection.rollback()
@@ -69,6 +73,7 @@ def erase_vehicle(runtime: Runtime, name: str, dry_run: bool) -> Erasure:
         "rejects": removed_rejects,
         "list_entries": listings,
         "mentions": mentions + other_alerts + notes,
+        "jobs": removed_jobs,
         "audit_entries": entries,
         "text_searched": is_searchable,
     }

@@ -6,13 +6,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from app.errors import GantrycastError
 from app.service.background import repeating
 from app.store.jobs import Jobs, Row
 
 Step = Literal["loading", "learning", "checking", "publishing"]
+TrackStep = Literal["reading", "cleaning", "cutting", "clustering", "matching", "learning", "publishing"]
+Tell = Callable[[TrackStep, float], None]  # the step, and the share of all the work that is done
 SPANS: dict[Step, tuple[float, float]] = {
     "loading": (0, 0.15),
     "learning": (0.15, 0.8),
@@ -26,8 +28,13 @@ FIRST_GUESS_SECONDS = 30
 class Cancelled(GantrycastError):
     code = "cancelled"
 
-    def __init__(self) -> None:
-        super().__init__("the rebuild was cancelled, and nothing was published")
+    def __init__(self, message: str = "the rebuild was cancelled, and nothing was published") -> None:
+        super().__init__(message)
+
+
+class Begin(Protocol):
+    def __call__(self, step: Step | TrackStep, share: float | None = None, /) -> None:
+        """Without the `share` of the work that is done, it is estimated."""
 
 
 def progress_in(step: Step, elapsed: float, usual_seconds: float) -> float:
@@ -42,20 +49,21 @@ def progress_in(step: Step, elapsed: float, usual_seconds: float) -> float:
 
 
 @contextmanager
-def tracking(jobs: Jobs, job: Row, interrupt: Callable[[], None]) -> Iterator[Callable[[Step], None]]:
+def tracking(jobs: Jobs, job: Row, interrupt: Callable[[], None]) -> Iterator[Begin]:
     """Gives the function that begins a step. For a cancelled job it raises; within a step, `interrupt` is called."""
     usual, writing = jobs.usual_seconds() or FIRST_GUESS_SECONDS, threading.Lock()
-    current: tuple[Step, float] | None = None
+    current: tuple[Step | TrackStep, float, float | None] | None = None
 
-    def advance(step: Step, began: float) -> bool:
+    def advance(step: Any, began: float, share: float | None) -> bool:
         nonlocal current
-        is_ours = jobs.advance(job, step, progress_in(step, time.monotonic() - began, usual))
-        current = (step, began) if is_ours else None
+        done = progress_in(step, time.monotonic() - began, usual) if share is None else round(share, 4)
+        is_ours = jobs.advance(job, step, done)
+        current = (step, began, share) if is_ours else None
         return is_ours
 
-    def begin(step: Step) -> None:
+    def begin(step: Step | TrackStep, share: float | None = None) -> None:
         with writing:
-            if not advance(step, time.monotonic()):
+            if not advance(step, time.monotonic(), share):
                 raise Cancelled
 
     def note_progress() -> None:

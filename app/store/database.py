@@ -55,6 +55,9 @@ class Lock(IntEnum):
     TRAVEL_IMPORT = 31
     TRAVEL_FIT = 32
     TRAVEL_BULLETIN = 33
+    TRACK_JOB = 40
+    TRACK_QUEUE = 41
+    MAPS = 42
 
 
 class Database:

@@ -1,17 +1,27 @@
-"""The queue of jobs, and their history. A job runs only while its process holds the job lock."""
+"""The queue of jobs, and their history. A job runs only while its process holds the lock of its lane."""
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from app.store.database import Database, Lock, is_held
 
 MAX_ATTEMPTS = 3  # a job that keeps killing its worker is given up
 LAST_STEP = "publishing"  # once it has begun, the job cannot be cancelled
+REBUILD = "rebuild"
+KEPT_HOURS = 24  # a job on tracks, from its end or while it waits
 
 Row = dict[str, Any]
+Lane = Literal["rebuilds", "tracks"]
+LOCKS: dict[Lane, Lock] = {"rebuilds": Lock.JOB, "tracks": Lock.TRACK_JOB}
 
-_OURS = "id = :job AND attempts = :attempt AND state = 'running'"  # neither cancelled nor given to another worker
+OPEN = "state IN ('queued', 'running')"
+SWEEP = f"""
+    DELETE FROM job_files WHERE job IN (SELECT id FROM jobs WHERE state IN ('failed', 'cancelled'));
+    DELETE FROM jobs WHERE kind <> '{REBUILD}' AND state <> 'running'
+        AND coalesce(finished, created) < now() - interval '{KEPT_HOURS} hours'"""
+_LANE = f"CASE kind WHEN '{REBUILD}' THEN 'rebuilds' ELSE 'tracks' END"
+OURS = "id = :job AND attempts = :attempt AND state = 'running'"  # neither cancelled nor given to another worker
 _FREE = f"""
     UPDATE jobs SET state = CASE WHEN error_now IS NULL THEN 'queued' ELSE 'failed' END, error = error_now,
         finished = CASE WHEN error_now IS NOT NULL THEN now() END, started = CASE WHEN error_now IS NOT NULL
@@ -19,7 +29,8 @@ _FREE = f"""
     FROM (
         SELECT id, attempts, CASE WHEN origin = 'command' THEN 'its command was killed, or lost Postgres'
             WHEN attempts >= {MAX_ATTEMPTS} THEN 'its worker died each time it ran; it may lack memory' END AS error_now
-        FROM jobs WHERE state = 'running' AND (:holding OR NOT {is_held(Lock.JOB)})
+        FROM jobs WHERE state = 'running' AND ({_LANE} = :holding
+            OR NOT CASE kind WHEN '{REBUILD}' THEN {is_held(Lock.JOB)} ELSE {is_held(Lock.TRACK_JOB)} END)
     ) lost
     WHERE (jobs.id, jobs.attempts, jobs.state) = (lost.id, lost.attempts, 'running') RETURNING jobs.*"""
 
@@ -45,53 +56,63 @@ class Jobs:
                  VALUES (:kind, :arguments, 'command', 'running', now(), 1) RETURNING *"""
         return self._database.rows(sql, kind=kind, arguments=json.dumps(arguments))[0]
 
-    def take(self) -> Row | None:
-        """Start the oldest queued job. The caller holds the job lock."""
+    def take(self, lane: Lane = "rebuilds") -> Row | None:
+        """Start the oldest queued job. The caller holds the lane's lock."""
         return self._one(
-            """UPDATE jobs SET state = 'running', started = now(), attempts = attempts + 1
-               WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued') AND state = 'queued' RETURNING *"""
+            f"""UPDATE jobs SET state = 'running', started = now(), attempts = attempts + 1
+               WHERE id = (SELECT min(id) FROM jobs WHERE state = 'queued' AND {_LANE} = :lane) AND state = 'queued'
+               RETURNING *""",
+            lane=lane,
         )
 
     def advance(self, job: Row, step: str, progress: float) -> bool:
         """False if the job is no longer this run's."""
-        sql = f"UPDATE jobs SET step = :step, progress = greatest(progress, :progress) WHERE {_OURS} RETURNING id"
+        sql = f"UPDATE jobs SET step = :step, progress = greatest(progress, :progress) WHERE {OURS} RETURNING id"
         return bool(self._one(sql, job=job["id"], attempt=job["attempts"], step=step, progress=progress))
 
     def finish(self, job: Row, result: dict[str, Any] | None = None, error: str | None = None) -> bool:
         outcome = "state = 'failed'" if error else "state = 'done', step = NULL, progress = 1"
         sql = f"""UPDATE jobs SET {outcome}, finished = now(), result = :result, error = :error
-                  WHERE {_OURS} RETURNING id"""
+                  WHERE {OURS} RETURNING id"""
         return bool(self._one(sql, job=job["id"], attempt=job["attempts"], result=json.dumps(result), error=error))
 
     def cancel(self, job: int) -> None:
         self._database.rows(
-            """UPDATE jobs SET state = 'cancelled', finished = now()
-               WHERE id = :job AND state IN ('queued', 'running') AND step IS DISTINCT FROM :last""",
+            f"""UPDATE jobs SET state = 'cancelled', finished = now()
+               WHERE id = :job AND {OPEN} AND step IS DISTINCT FROM :last""",
             job=job,
             last=LAST_STEP,
         )
 
-    def free_lost(self, holding: bool) -> list[Row]:
-        """Queue again, or give up, what runs without the job lock: anything, if the caller is `holding` it."""
+    def free_lost(self, holding: Lane | None) -> list[Row]:
+        """Queue again, or give up, what runs without its lock: anything in a lane that the caller is `holding`."""
         return self._database.rows(_FREE, holding=holding)
+
+    def sweep(self) -> None:
+        """Remove the inputs of jobs that came to nothing, and jobs on tracks that have expired."""
+        self._database.rows(SWEEP)
 
     def get(self, job: int) -> Row | None:
         return self._one("SELECT * FROM jobs WHERE id = :job", job=job)
 
-    def latest(self, limit: int, before: int | None) -> list[Row]:
-        sql = "SELECT * FROM jobs WHERE coalesce(id < :before, true) ORDER BY id DESC LIMIT :limit"
-        return self._database.rows(sql, limit=limit, before=before)
+    def latest(self, limit: int, before: int | None, kinds: list[str] | None, key_id: int | None) -> list[Row]:
+        sql = """SELECT * FROM jobs WHERE coalesce(id < :before, true) AND coalesce(kind = ANY(:kinds), true)
+                     AND (:key IS NULL OR key_id = :key) ORDER BY id DESC LIMIT :limit"""
+        return self._database.rows(sql, limit=limit, before=before, kinds=kinds, key=key_id)
 
-    def by_state(self) -> dict[str, Row]:
+    def by_state(self, lane: Lane) -> dict[str, Row]:
         """For each state, its `count` and its `first_created`, in seconds since 1970."""
         rows = self._database.rows(
-            "SELECT state, count(*), date_part('epoch', min(created)) AS first_created FROM jobs GROUP BY state"
+            f"""SELECT state, count(*), date_part('epoch', min(created)) AS first_created FROM jobs
+                WHERE {_LANE} = :lane GROUP BY state""",
+            lane=lane,
         )
         return {row["state"]: row for row in rows}
 
     def usual_seconds(self) -> float | None:
-        """How long the last job that was done took."""
-        sql = "SELECT date_part('epoch', finished - started) FROM jobs WHERE state = 'done' ORDER BY id DESC LIMIT 1"
+        """How long the last rebuild that was done took."""
+        sql = f"""SELECT date_part('epoch', finished - started) FROM jobs WHERE state = 'done' AND kind = '{REBUILD}'
+                  ORDER BY id DESC LIMIT 1"""
         seconds: float | None = self._database.value(sql)
         return seconds
 

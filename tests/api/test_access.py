@@ -7,6 +7,7 @@ import pytest
 
 from app.api.protocol import MAX_HEAD_BYTES
 from app.api.responses import SMALL_BODY_BYTES
+from app.api.uploads import MAX_UPLOAD_BYTES
 from app.feed.limits import MAX_JSON_VALUES, MAX_REQUEST_BYTES
 from app.service.keys import create_key, revoke_key
 from app.service.runtime import open_runtime
@@ -38,6 +39,8 @@ def test_only_health_checks_are_open_and_each_role_reaches_only_its_own(client, 
     operators = ("/v1/jobs", "/v1/jobs/{id}", "/v1/rejects", "/v1/audit", "/v1/vehicles/{vehicle_id}/erasure")
     viewing = {("get", path) for path in paths if "get" in paths[path] and path not in operators}
     asking = {("post", "/v1/predictions"), ("post", "/v1/alerts/token")}
+    asking |= {("post", f"/v1/{path}") for path in ("match", "corridors/tracks", "corridors/trips")}
+    asking |= {("post", "/v1/tracks/jobs/{id}/cancel"), ("delete", "/v1/tracks/jobs/{id}")}
     assert reached(bearer(create_key(runtime, "viewer")["key"])) == viewing | asking
     assert reached({}) == set(operations)
     assert {(method, path) for method, path in operations if not paths[path][method]["security"]} == health
@@ -62,6 +65,8 @@ def test_every_route_refuses_an_oversized_body_with_its_limit(client, declared):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method in methods.keys() - {"get"}:
             most = MAX_REQUEST_BYTES if path in ("/v1/reads", "/v1/predictions") else SMALL_BODY_BYTES
+            if "application/octet-stream" in methods[method].get("requestBody", {}).get("content", ()):
+                most = MAX_UPLOAD_BYTES
             body, url = b" " * (most + 1), re.sub("{.*?}", "1", path)
             answer = client.request(method, url, content=body if declared else iter([body]))
             assert (answer.status_code, answer.json()["error"]["code"]) == (413, "too_large"), path

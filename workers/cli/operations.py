@@ -9,7 +9,7 @@ from workers.cli.data import feed_commands
 from workers.cli.output import print_object, print_rows, progress, say
 
 commands = typer.Typer()
-jobs = typer.Typer(help="Rebuilds: queued, running and past.")
+jobs = typer.Typer(help="Rebuilds and jobs on tracks: queued, running and past.")
 commands.add_typer(jobs, name="jobs", no_args_is_help=True)
 JobId = Annotated[int, typer.Argument(metavar="ID", min=0, max=2**63 - 1)]
 
@@ -22,7 +22,7 @@ def list_(limit: Annotated[int, typer.Option(min=1, max=MOST)] = 30, json: Json 
     with opened() as runtime:
         found = list_jobs(runtime, limit)
     rows = found if json else [{**job, "model": (job["result"] or {}).get("version")} for job in found]
-    columns = ["id", "origin", "state", "step", "progress", "created", "finished", "model", "error"]
+    columns = ["id", "kind", "origin", "state", "step", "progress", "created", "finished", "model", "error"]
     print_rows(rows, json, columns, "No jobs.")
 
 

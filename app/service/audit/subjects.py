@@ -5,6 +5,7 @@ from typing import Any
 
 from app.feed.limits import MAX_FIELD_CHARS
 from app.feed.values import tidy
+from app.trips.identity import COLOURED, plate
 
 Subject = tuple[str | None, str | None]  # a vehicle id and a trip id
 
@@ -26,13 +27,19 @@ def asked_for(parameters: Mapping[str, Any]) -> list[Subject]:
 
 
 def shown_in(answer: object) -> Iterator[Subject]:
-    """Each `vehicle_id` and `trip_id`, however deep. A read's `extra` is the feed's, and means nothing to us."""
+    """Each `vehicle_id` and `trip_id`, however deep. A read's `extra` is the feed's, and means nothing to us.
+
+    >>> list(shown_in([{"track_id": "皖A12345"}, {"track_id": "7"}]))
+    [('皖A12345', None)]
+    """
     waiting = [answer]
     while waiting:
         if isinstance(value := waiting.pop(), dict):
             vehicle, trip = value.get("vehicle_id"), value.get("trip_id")
             if (vehicle or trip) and isinstance(vehicle, str | None) and isinstance(trip, str | None):
                 yield vehicle, trip
+            elif isinstance(track := value.get("track_id"), str) and COLOURED.match(f"{plate(track)}_0"):
+                yield track, None
             waiting += [item for name, item in value.items() if isinstance(item, dict | list) and name != "extra"]
         elif isinstance(value, list):
             waiting += value

@@ -32,6 +32,7 @@ _DATA = {
     "registry_segments": "a network",
     "listed_vehicles": "listed vehicles",
     "closures": "closures",
+    "road_maps": "road maps",
     "travel_speeds": "imported speeds",
 }
 _THE_TARGETS_OWN = ("instance", "processes")
