@@ -1,7 +1,8 @@
-"""The network with a position for each point: the model's roads, and the registry's where there is no model."""
+"""The network with a position for each point: the roads of the model (or else the registry) and of speed files."""
 
 import threading
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from app.network.network import Network
 from app.network.schematic import Positions, beside, lay_out
 from app.prediction.predictor import Predictor
 from app.service.runtime import Runtime
+from app.travel.layout import Pair
 
 KM_PER_DEGREE = 111.2
 KM_PER_SECOND = 0.025  # for a segment with no declared length
@@ -69,26 +71,27 @@ class NetworkMap(TypedDict):
 
 
 class Atlas:
-    """Keeps the latest map until the model or the registry changes."""
+    """Keeps the latest map until the model, the registry or the segments with imported speeds change."""
 
     def __init__(self) -> None:
         self._drawing = threading.Lock()
-        self._kept: tuple[Predictor | None, Registry, NetworkMap] | None = None
+        self._kept: tuple[Predictor | None, Registry, list[Pair], NetworkMap] | None = None
 
     def current(self, runtime: Runtime, predictor: Predictor | None) -> NetworkMap:
-        registry = runtime.registry.load()
+        registry, timed = runtime.registry.load(), sorted(runtime.travel_steps.imported_segments())
         with self._drawing:
-            if not (self._kept and self._kept[0] is predictor and _same(self._kept[1], registry)):
+            kept = self._kept
+            if not (kept and kept[0] is predictor and _same(kept[1], registry) and kept[2] == timed):
                 network, version = (predictor.network, predictor.version) if predictor else (Network([], []), None)
-                self._kept = predictor, registry, draw_map(network, version, registry)
-            return self._kept[2]
+                self._kept = kept = predictor, registry, timed, draw_map(network, version, registry, timed)
+            return kept[3]
 
 
-def draw_map(network: Network, version: int | None, registry: Registry) -> NetworkMap:
+def draw_map(network: Network, version: int | None, registry: Registry, with_speeds: Sequence[Pair] = ()) -> NetworkMap:
     """Virtual gantries are left out, and so are stations with neither coordinates nor traffic."""
     physical = registry.points.filter(pl.col("virtual").ne_missing(True) | pl.col("point_id").is_in(network.codes))
     declared = {(row["kind"], row["point_id"]): row for row in physical.iter_rows(named=True)}
-    segments, ramps = _roads(network, registry)
+    segments, ramps = _roads(network, registry, with_speeds)
     codes = {end for segment in segments for end in (segment["from_id"], segment["to_id"])} | network.gantries.keys()
     codes |= {code for kind, code in declared if kind == "gantry"}
     facing = {code: row["opposite_id"] for (_, code), row in declared.items() if {code, row["opposite_id"]} <= codes}
@@ -121,9 +124,10 @@ def _same(one: Registry, other: Registry) -> bool:
     return one.points.equals(other.points) and one.segments.equals(other.segments)
 
 
-def _roads(network: Network, registry: Registry) -> tuple[list[MapSegment], list[MapRamp]]:
+def _roads(network: Network, registry: Registry, with_speeds: Sequence[Pair]) -> tuple[list[MapSegment], list[MapRamp]]:
     lengths = dict(physical_segments(registry))
     seconds: dict[tuple[str, str], float | None] = {} if network.codes else dict.fromkeys(lengths)
+    seconds |= {(a, b): None for a, b in with_speeds if a != b}
     ramps: list[MapRamp] = []
     for segment in sorted(network.segments, key=lambda segment: -segment.trips):
         source, target = network.codes[segment.source], network.codes[segment.target]
