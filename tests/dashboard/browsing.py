@@ -12,7 +12,7 @@ from tests.highway import NOON, between, feed, ordinary
 from tests.roads import drive
 
 GANTRYCAST = str(Path(sys.executable).with_name("gantrycast"))
-PAGES = ["live", "vehicles", "alerts", "outlook", "journeys", "audit", "models", "feed"]
+PAGES = ["live", "vehicles", "alerts", "outlook", "travel", "journeys", "audit", "models", "feed"]
 TABS = [f"audit?tab={tab}" for tab in ("watch", "exempt", "closures", "log")]
 GO = """async (link) => {
     (await import("./dashboard/core/router.js")).go(link);
@@ -48,6 +48,14 @@ def search(page, text):
 def scene(page, expression):
     """Evaluates an expression of the `scene` that the map draws."""
     return page.locator("road-map").evaluate(f"({{scene}}) => {expression}")
+
+
+def click_map(page, *ids):
+    """On this point, or halfway between these two."""
+    places = """(map, ids) => new Promise(requestAnimationFrame).then(() =>
+        ids.map((id) => map.place(map.scene.network.point(id))))"""
+    x, y = (sum(along) / len(ids) for along in zip(*page.locator("road-map").evaluate(places, ids), strict=True))
+    page.locator("canvas").click(position={"x": x, "y": y})
 
 
 def busy_noon(runtime):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from app.feed.mapping import Mapping
 from app.service.files import import_network
-from tests.dashboard.browsing import PAGES, TABS, busy_noon, go, scene, search, watched_trip
+from tests.dashboard.browsing import PAGES, TABS, busy_noon, click_map, go, scene, search, watched_trip
 from tests.highway import NOON, alerts, feed
 from tests.roads import drive, take
 
@@ -42,9 +42,7 @@ def test_a_network_without_coordinates_is_a_schematic_whose_carriageways_can_be_
 
     for gantry in ("b", "B"):
         go(page, "live")
-        place = "(map, id) => new Promise(requestAnimationFrame).then(() => map.place(map.scene.network.point(id)))"
-        x, y = page.locator("road-map").evaluate(place, gantry)
-        page.locator("canvas").click(position={"x": x, "y": y})
+        click_map(page, gantry)
         expect(page.locator(".gantry h2")).to_have_text(gantry)
     fork = page.locator(".part", has_text="Where vehicles go next")
     expect(fork.locator("thead").first).to_contain_text("CP")

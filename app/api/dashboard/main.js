@@ -14,6 +14,7 @@ import { livePage } from "./pages/live.js";
 import { modelsPage } from "./pages/models.js";
 import { outlookPage } from "./pages/outlook.js";
 import { signInPage } from "./pages/sign-in.js";
+import { travelPage } from "./pages/travel.js";
 import { vehiclesPage } from "./pages/vehicles.js";
 import { listenForKeys } from "./ui/keyboard.js";
 import { shell } from "./ui/shell.js";
@@ -23,6 +24,7 @@ const PAGES = new Map([
   ["vehicles", { view: vehiclesPage }],
   ["alerts", { view: alertsPage, keys: alertKeys }],
   ["outlook", { view: outlookPage }],
+  ["travel", { view: travelPage }],
   ["journeys", { view: journeysPage }],
   ["audit", { view: auditPage }],
   ["models", { view: modelsPage }],

@@ -28,8 +28,8 @@ export function withQuery(url, query = {}) {
 }
 
 export async function request(method, url, body) {
-  const text = await (await send(method, url, body, AbortSignal.timeout(PATIENCE_MS))).text().catch(offline);
-  return text ? JSON.parse(text) : null;
+  const answer = await send(method, url, body, AbortSignal.timeout(PATIENCE_MS));
+  return answer.status === 204 ? null : answer.json().catch(offline); // else it is a proxy's page
 }
 
 export async function download(url, name) {

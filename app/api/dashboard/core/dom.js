@@ -73,6 +73,8 @@ function update(node, child, created) {
   for (const name of Object.keys({ ...before, ...child.props })) {
     if (before[name] !== child.props[name]) assign(node, name, child.props[name]);
   }
+  // Options may come or change after the value was given.
+  if (child.tag === "select" && !node.matches(":focus")) assign(node, "value", child.props.value);
 }
 
 function assign(node, name, value) {

@@ -5,6 +5,7 @@ import { redraw } from "./screen.js";
 
 const RETRY_SECONDS = 5;
 const resources = new Map();
+const states = new Map();
 let used = new Set();
 
 /**
@@ -20,7 +21,14 @@ export function use(url, query, { every, revision } = {}) {
   return resource;
 }
 
-/** Draws a view, and then forgets the resources that it did not use. */
+/** An object for what a page must remember outside the address. It goes with the page, or with the key. */
+export function held(name) {
+  if (!states.has(name)) states.set(name, {});
+  used.add(name);
+  return states.get(name);
+}
+
+/** Draws a view, and then forgets what it did not use. */
 export function tracking(view) {
   used = new Set();
   const drawn = view();
@@ -30,6 +38,7 @@ export function tracking(view) {
       resources.delete(address);
     }
   }
+  for (const name of states.keys()) if (!used.has(name)) states.delete(name);
   return drawn;
 }
 

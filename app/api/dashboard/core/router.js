@@ -18,8 +18,10 @@ export function go(href, { replace = false } = {}) {
   read();
 }
 
+/** A list gives its name once for each value. */
 export function queryString(params) {
-  const text = String(new URLSearchParams(Object.entries(params).filter(([, value]) => value != null && value !== "")));
+  const pairs = Object.entries(params).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
+  const text = String(new URLSearchParams(pairs.filter(([, value]) => value != null && value !== "")));
   return text && `?${text}`;
 }
 

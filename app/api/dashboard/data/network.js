@@ -29,6 +29,7 @@ class Network {
     this.points = [...this.gantries.values(), ...this.stations.values()];
     this.segments = segments.map((one) => ({
       ...one,
+      kind: "segment",
       key: segmentKey(one),
       from: this.gantries.get(one.from_id),
       to: this.gantries.get(one.to_id),
@@ -50,10 +51,19 @@ class Network {
     return this.point(id, kind)?.label ?? id;
   }
 
-  gantriesLike(text) {
+  pointsLike(text) {
     const wanted = text.toLowerCase();
-    const found = [...this.gantries.values()].filter((one) => `${one.label}\n${one.id}`.toLowerCase().includes(wanted));
+    const found = this.points.filter((one) => `${one.label}\n${one.id}`.toLowerCase().includes(wanted));
     return found.sort((a, b) => a.label.length - b.label.length);
+  }
+
+  gantriesLike(text) {
+    return this.pointsLike(text).filter((one) => one.kind === "gantry");
+  }
+
+  segmentName({ from_id: from, to_id: to }) {
+    const names = [this.name(from), this.name(to)];
+    return names.join(names.join().includes("→") ? " ⇒ " : " → "); // Taiwan's names hold arrows of their own
   }
 
   /** Each gantry's direction of travel, as a unit vector, so that it can be drawn on its own side of the road. */

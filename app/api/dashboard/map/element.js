@@ -1,8 +1,9 @@
 // <road-map>: a canvas that shows a scene (see paint.js), and answers the pointer. A scene also has:
 //
 // scene.focus: {key, points}    the view moves to these points whenever the key changes
-// scene.tip(point) -> [lines]   what to say of the point under the pointer
-// scene.pick(gantry)            called when a gantry is clicked
+// scene.picks                   what a click chooses: a "gantry", any "point", a "segment" or "nothing"
+// scene.tip(thing) -> [lines]   what to say of the point or segment under the pointer
+// scene.pick(thing)             called with what was chosen
 
 import { h, patch } from "../core/dom.js";
 import { preferences } from "../core/preferences.js";
@@ -71,28 +72,35 @@ class RoadMap extends HTMLElement {
   }
 
   hover(place) {
-    const point = place && this.#nearest(place);
-    this.#tip.hidden = !point;
-    this.#canvas.style.cursor = point?.kind === "gantry" ? "pointer" : "";
-    if (!point) return;
-    const lines = [point.name && point.id, ...(this.#scene.tip?.(point) ?? [])].filter(Boolean);
-    patch(this.#tip, [h("strong", point.label), lines.map((line) => h("div", line))]);
-    const [x, y] = this.place(point);
+    const thing = place && this.#nearest(place);
+    this.#tip.hidden = !thing;
+    this.#canvas.style.cursor = this.#canPick(thing) ? "pointer" : "";
+    if (!thing) return;
+    const lines = [thing.name && thing.id, ...(this.#scene.tip?.(thing) ?? [])].filter(Boolean);
+    const title = thing.label ?? this.#scene.network.segmentName(thing);
+    patch(this.#tip, [h("strong", title), lines.map((line) => h("div", line))]);
+    const [x, y] = place;
     const [isLeft, isUp] = [x > this.clientWidth / 2, y > this.clientHeight / 2];
     this.#tip.style.cssText = `left: ${x}px; top: ${y}px; translate: ${away(isLeft)} ${away(isUp)}`;
   }
 
   pick(place) {
-    const point = this.#nearest(place);
-    if (point?.kind === "gantry") this.#scene.pick(point);
+    const thing = this.#nearest(place);
+    if (this.#canPick(thing)) this.#scene.pick(thing);
   }
 
-  #nearest([x, y]) {
+  #canPick(thing) {
+    return thing && ["point", thing.kind].includes(this.#scene.picks);
+  }
+
+  #nearest(place) {
+    const { network, picks } = this.#scene;
+    const things =
+      picks === "segment" ? network.segments : network.points.filter((one) => isDrawn(one, this.#camera, this.#scene));
     let [best, least] = [null, REACH];
-    for (const point of this.#scene.network.points) {
-      const [px, py] = this.place(point);
-      const distance = Math.hypot(px - x, py - y);
-      if (distance < least && isDrawn(point, this.#camera)) [best, least] = [point, distance];
+    for (const thing of things) {
+      const distance = distanceTo(place, this.place(thing.from ?? thing), this.place(thing.to ?? thing));
+      if (distance < least) [best, least] = [thing, distance];
     }
     return best;
   }
@@ -129,6 +137,12 @@ class RoadMap extends HTMLElement {
     if (!this.#colours.has(name)) this.#colours.set(name, getComputedStyle(this).getPropertyValue(`--${tone}`));
     return this.#colours.get(name);
   }
+}
+
+function distanceTo([x, y], [x1, y1], [x2, y2]) {
+  const [dx, dy] = [x2 - x1, y2 - y1];
+  const along = Math.max(0, Math.min(((x - x1) * dx + (y - y1) * dy) / (dx * dx + dy * dy) || 0, 1));
+  return Math.hypot(x1 + along * dx - x, y1 + along * dy - y);
 }
 
 const away = (isBack) => (isBack ? "calc(-100% - 12px)" : "12px");

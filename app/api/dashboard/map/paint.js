@@ -1,7 +1,7 @@
 // Draws a scene on the canvas. A tone is the name of a colour in theme.css.
 //
-// scene.road(segment) -> {tone, weight, rank, text}    how to draw a segment; else it is grey
-// scene.paths: [{points, tone, width, dashed, opacity, bowed}]
+// scene.road(segment) -> {tone, weight, rank, text, dashed}    how to draw a segment; else it is grey
+// scene.paths: [{points, tone, width, dashed, opacity, bowed, under}]    `under` puts it below the roads
 // scene.marks: [{point, tone, shape, size, label}], where shape is "dot", "ring", "halo" or "fault"
 
 import { Labels } from "./labels.js";
@@ -18,19 +18,19 @@ const FEW_POINTS = 60; // a network of so few has them all named
 export function paint(context, camera, scene, colour) {
   const { network, paths = [], marks = [] } = scene;
   const places = new Map(network.points.map((point) => [point, camera.place(point)]));
-  const pen = { context, camera, colour, at: (point) => places.get(point) };
-  const seen = network.points.filter((point) => isDrawn(point, camera) && camera.sees(pen.at(point), 10));
+  const pen = { context, camera, colour, at: (point) => places.get(point) ?? camera.place(point) };
+  const seen = network.points.filter((point) => isDrawn(point, camera, scene) && camera.sees(pen.at(point), 10));
   context.clearRect(0, 0, camera.width, camera.height);
   context.lineJoin = "round";
   if (camera.detail >= STATIONS) ramps(pen, network);
+  for (const one of paths) if (one.under) route(pen, one);
   const segments = roads(pen, scene);
-  context.lineCap = "round";
-  for (const one of paths) route(pen, one);
+  for (const one of paths) if (!one.under) route(pen, one);
   if (camera.detail >= DOTS) dots(pen, seen);
   else
     dots(
       pen,
-      seen.filter((point) => !point.east && !point.north && point.kind === "gantry"),
+      seen.filter((point) => !point.east && !point.north),
     ); // on no segment
   for (const one of marks) mark(pen, one);
 
@@ -51,7 +51,8 @@ export function paint(context, camera, scene, colour) {
   }
 }
 
-export const isDrawn = (point, camera) => point.kind === "gantry" || camera.detail >= STATIONS;
+export const isDrawn = (point, camera, scene) =>
+  point.kind === "gantry" || camera.detail >= STATIONS || scene.picks === "point";
 
 function isOffCanvas([x1, y1], [x2, y2], { width, height }) {
   return Math.max(x1, x2) < 0 || Math.max(y1, y2) < 0 || Math.min(x1, x2) > width || Math.min(y1, y2) > height;
@@ -81,13 +82,15 @@ function roads(pen, { network, road }) {
     .filter((segment) => !isOffCanvas(at(segment.from), at(segment.to), camera))
     .map((segment) => ({ segment, tone: "road", weight: 0.8, rank: 0, ...road?.(segment) }))
     .sort((a, b) => a.rank - b.rank);
-  for (const { segment, tone, weight } of drawn) {
+  for (const { segment, tone, weight, dashed } of drawn) {
     const width = Math.min(base * weight, base + 3.5);
     // On a thin line, round ends cannot be seen, and take most of the time.
     Object.assign(context, { strokeStyle: colour(tone), lineWidth: width, lineCap: width > 2.5 ? "round" : "butt" });
+    context.setLineDash(dashed ? [width, width * 2] : []);
     line(pen, at(segment.from), at(segment.to));
     if (camera.detail >= ARROWS) arrow(pen, at(segment.from), at(segment.to), 3 + width * 0.7, tone);
   }
+  context.setLineDash([]);
   return drawn;
 }
 
@@ -107,7 +110,7 @@ function route(pen, { points, tone, width = 4, dashed, opacity = 1, bowed }) {
   const { context, colour } = pen;
   const places = points.map(pen.at);
   context.save();
-  Object.assign(context, { strokeStyle: colour(tone), lineWidth: width, globalAlpha: opacity });
+  Object.assign(context, { strokeStyle: colour(tone), lineWidth: width, globalAlpha: opacity, lineCap: "round" });
   if (dashed) context.setLineDash([width / 2, width * 2]);
   context.beginPath();
   places.forEach(([x, y], step) => {

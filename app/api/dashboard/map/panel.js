@@ -9,11 +9,11 @@ import "./element.js";
 const CORNERS = h("svg", { viewBox: "0 0 14 14" }, h("path", { d: "M1 5V1h4M9 1h4v4M13 9v4H9M5 13H1V9" }));
 
 /** `scene` may name points that the network lacks: they are left out. A legend has [shape, tone, text] entries. */
-export function mapPanel({ network, networkLoad }, scene, { legend = [], tools } = {}) {
+export function mapPanel({ network, networkLoad }, scene, { legend = [], tools, note } = {}) {
   const draw = () => {
     if (!network.points.length) return empty(t("map.empty"), t("map.empty.hint"));
     return [
-      h("road-map", { scene: { network, pick: (gantry) => go(link("live", { gantry: gantry.id })), ...known(scene) } }),
+      h("road-map", { scene: { network, picks: "gantry", pick: showGantry, ...known(scene) } }),
       h(".map-tools", tools),
       h(
         ".map-buttons",
@@ -24,12 +24,15 @@ export function mapPanel({ network, networkLoad }, scene, { legend = [], tools }
       h(
         "ul.legend",
         legend.map(([shape, tone, text]) => h("li", h("i", { class: shape, style: `--tone: var(--${tone})` }), text)),
+        note && h("li.faint", note),
         network.layout !== "geographic" && h("li.faint", t(`map.${network.layout}`)),
       ),
     ];
   };
   return h("section.map.card", loaded(networkLoad, draw));
 }
+
+const showGantry = (gantry) => go(link("live", { gantry: gantry.id }));
 
 function known({ paths = [], marks = [], focus, ...rest }) {
   const located = (shape) => ({ ...shape, points: shape.points.filter(Boolean) });

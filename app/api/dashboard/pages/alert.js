@@ -1,10 +1,10 @@
 // One alert: why it was raised, where to meet the vehicle, and what has been done.
 
 import { h } from "../core/dom.js";
-import { here, link } from "../core/router.js";
+import { link } from "../core/router.js";
 import { isOperator } from "../core/session.js";
 import { loaded } from "../ui/states.js";
-import { badge, card, facts, place, section, vehicleLink } from "../ui/widgets.js";
+import { badge, card, closeLink, facts, place, section, vehicleLink } from "../ui/widgets.js";
 import { dayMinute, daySecond, number } from "../words/format.js";
 import { named, t } from "../words/text.js";
 import { exitTable, readTable, reasonOf, standing } from "./alert-parts.js";
@@ -15,7 +15,7 @@ export function alertCard(context, resource, handle) {
   const title = alert
     ? [named("kind", alert.kind), badge(t(`severity.${alert.severity}`), alert.severity), standing(alert)]
     : t("word.alert");
-  const close = h("a.close", { href: here({ id: null }), "aria-label": t("action.close") }, "✕");
+  const close = closeLink({ id: null });
   return card(
     "detail",
     title,

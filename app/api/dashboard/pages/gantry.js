@@ -3,10 +3,10 @@
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { use } from "../core/resources.js";
-import { here, link } from "../core/router.js";
+import { link } from "../core/router.js";
 import { atGantry, onSegment, paceTone } from "../data/traffic.js";
 import { empty, loaded } from "../ui/states.js";
-import { badge, card, choices, facts, figure, place, plate, section, table } from "../ui/widgets.js";
+import { badge, card, choices, closeLink, facts, figure, place, plate, section, table } from "../ui/widgets.js";
 import { amount, duration, minute, NONE, number, percent } from "../words/format.js";
 import { prose } from "../words/prose.js";
 import { named, t } from "../words/text.js";
@@ -17,7 +17,7 @@ const LISTED = 100;
 
 export function gantryCard(context, id, traffic, outlook) {
   const { network, networkLoad, model } = context;
-  const close = h("a.close", { href: here({ gantry: null, within: null }), "aria-label": t("action.close") }, "✕");
+  const close = closeLink({ gantry: null, within: null });
   const body = () => {
     const gantry = network.gantries.get(id);
     if (!gantry) return empty(t("gantry.unknown"));

@@ -119,7 +119,7 @@ function trouble(context, spots, slow) {
     h(
       "a.row",
       { key: segmentKey(one), href: here({ gantry: one.from_id }) },
-      h("span.grow", `${network.name(one.from_id)} → ${network.name(one.to_id)}`),
+      h("span.grow", network.segmentName(one)),
       badge(speedText(one), paceTone(one.pace)),
     );
   return [

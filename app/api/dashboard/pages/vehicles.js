@@ -2,7 +2,7 @@
 
 import { path } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { use } from "../core/resources.js";
+import { held, use } from "../core/resources.js";
 import { here, link } from "../core/router.js";
 import { mapPanel } from "../map/panel.js";
 import { empty, loaded } from "../ui/states.js";
@@ -14,12 +14,10 @@ import { tripLegend, tripScene } from "./trip-scene.js";
 
 const PAGE = 30;
 const UNDER_WAY_MINUTES = 20;
-let sampledUntil;
 
 export function vehiclesPage(context) {
   const { params } = context;
   if (!params.q && !params.trip) return inTransit(context);
-  sampledUntil = undefined;
   const search = params.q && find(params.q, params.cursor);
   const trips = search?.data?.trips;
   const id = params.trip ?? (trips?.find((one) => one.in_transit) ?? trips?.[0])?.trip_id;
@@ -53,8 +51,9 @@ function find(q, cursor) {
 /** With nothing asked for: some trips that are well under way. */
 function inTransit(context) {
   const { network, now, pulse } = context;
-  sampledUntil ??= now ? shifted(now, -UNDER_WAY_MINUTES) : undefined;
-  const sample = sampledUntil && use("v1/trips", { in_transit: true, until: sampledUntil, limit: PAGE });
+  const sampled = held("sample");
+  sampled.until ??= now ? shifted(now, -UNDER_WAY_MINUTES) : undefined;
+  const sample = sampled.until && use("v1/trips", { in_transit: true, until: sampled.until, limit: PAGE });
   const trips = sample?.data?.trips.filter((trip) => trip.gantries.length) ?? [];
   const last = (trip) => trip.gantries.at(-1);
   const columns = [
@@ -67,7 +66,7 @@ function inTransit(context) {
   ];
   const list = () => (trips.length ? table(columns, trips) : empty(t("vehicles.none")));
   const marks = trips.map((trip) => ({ point: network.gantries.get(last(trip)), tone: "accent" }));
-  const again = h("button", { onclick: () => ((sampledUntil = undefined), sample?.load()) }, t("action.refresh"));
+  const again = h("button", { onclick: () => ((sampled.until = undefined), sample?.load()) }, t("action.refresh"));
   return [
     card("trip", t("vehicles.sample"), [h("p.muted", t("vehicles.hint")), loaded(sample ?? pulse, list)], again),
     mapPanel(context, { marks }, { legend: [["dot", "accent", t("trip.last_seen")]] }),

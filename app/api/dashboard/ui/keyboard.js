@@ -27,7 +27,7 @@ export function listenForKeys(pages) {
 export function showKeys() {
   const rows = [
     [["/"], t("keys.search")],
-    [["1", "…", "8"], t("keys.pages")],
+    [["1", "…", "9"], t("keys.pages")],
     [["J", "K"], t("keys.move")],
     isOperator() && [["A", "C", "D"], t("keys.handle")],
     isOperator() && [["N"], t("keys.note")],

@@ -1,11 +1,15 @@
 // What is shown in place of data: loading, failed and empty.
 
 import { h } from "../core/dom.js";
+import { prose } from "../words/prose.js";
 import { errorText, t } from "../words/text.js";
 
+// The service's own sentence says which point, or what to install.
+const EXPLAINED = ["unknown_point", "ambiguous_point", "no_route", "not_installed", "bad_input", "too_large"];
+
 /** `draw(data)` once there is some. Data that could not be refreshed stays, under a note that says so. */
-export function loaded(resource, draw) {
-  if (resource.data === undefined) return resource.error ? failure(resource) : loading();
+export function loaded(resource, draw, noModelHint = t("state.no_model.hint")) {
+  if (resource.data === undefined) return resource.error ? failure(resource, noModelHint) : loading();
   return [resource.error && h("p.outdated", t("state.outdated")), draw(resource.data)];
 }
 
@@ -17,13 +21,21 @@ export function empty(title, ...hints) {
   return h(
     ".empty",
     h("strong", title),
-    hints.map((hint) => h("p", hint)),
+    hints.map((hint) => h("p", hint && withCode(hint))),
   );
 }
 
-function failure(resource) {
+/** What the service says to bear in mind. */
+export const notices = (sentences) => sentences.map((sentence) => h("p.notice.warn", withCode(prose(sentence))));
+
+const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
+function failure(resource, noModelHint) {
   const { error } = resource;
-  if (error.code === "no_model") return empty(t("error.no_model"), t("state.no_model.hint"));
+  if (error.code === "no_model") return empty(t("error.no_model"), noModelHint);
   const again = error.isPassing && h("button", { onclick: () => resource.load() }, t("state.retry"));
-  return h(".empty.failed", { role: "alert", title: error.message }, h("strong", errorText(error)), again);
+  const words = EXPLAINED.includes(error.code)
+    ? [h("strong", t(`refusal.${error.code}`)), h("p", withCode(prose(error.message)))]
+    : h("strong", errorText(error));
+  return h(".empty.failed", { role: "alert", title: error.message }, words, again);
 }

@@ -37,6 +37,9 @@ export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 
 export const bar = (share, tone = "accent") => h("span.bar", { style: `--share: ${share}; --tone: var(--${tone})` });
 
+/** The colour of a line on the map. */
+export const swatch = (tone) => h("i.swatch", { style: `--tone: var(--${tone})` });
+
 export const chance = (share, tone) => h("span.chance", bar(share, tone), h("b", percent(share)));
 
 /** A column is [title, cell(row), class]. */
@@ -64,6 +67,8 @@ export function table(columns, rows, rowProps = () => ({})) {
   );
 }
 
+export const closeLink = (changes) => h("a.close", { href: here(changes), "aria-label": t("action.close") }, "✕");
+
 /** Links that each set one parameter of this page. `options` are [value, text]. */
 export function choices(name, options, current, href = (value) => here({ [name]: value })) {
   const choice = ([value, text]) =>
@@ -83,21 +88,14 @@ export function textFilter(name, label, value) {
   return h("input.short", { key: name, name, value, placeholder: label, "aria-label": label, onchange });
 }
 
+export function timeInput(name, label, value, type = "datetime-local") {
+  const onchange = ({ target }) =>
+    target.validity.valid && go(here({ [name]: target.value, cursor: null }), { replace: true });
+  return h("input", { key: name, name, type, value, min: EARLIEST[type], "aria-label": label, title: label, onchange });
+}
+
 export function period({ since, until }, type = "date") {
-  const input = (name, value) => {
-    const onchange = ({ target }) =>
-      target.validity.valid && go(here({ [name]: target.value, cursor: null }), { replace: true });
-    return h("input", {
-      key: name,
-      name,
-      type,
-      value,
-      min: EARLIEST[type],
-      "aria-label": t(`period.${name}`),
-      title: t(`period.${name}`),
-      onchange,
-    });
-  };
+  const input = (name, value) => timeInput(name, t(`period.${name}`), value, type);
   return h(".period", input("since", since), NONE, input("until", until));
 }
 

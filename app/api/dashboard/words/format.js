@@ -38,6 +38,15 @@ export function shifted(iso, minutes) {
   return new Date(Date.parse(`${iso.slice(0, 19)}Z`) + minutes * 60_000).toISOString().slice(0, 16);
 }
 
+/** To the minute, so that journeys of hours can be told apart. */
+export function travelTime(seconds) {
+  const minutes = Math.round(seconds / 60);
+  if (minutes >= 60) return t("unit.hours_minutes", { hours: Math.floor(minutes / 60), minutes: minutes % 60 });
+  return t("unit.minutes", { n: amount(Math.round(seconds / 6) / 10) });
+}
+
+export const kilometres = (km) => (km == null ? NONE : t("unit.km", { n: number(km, km < 100 ? 1 : 0) }));
+
 export function duration(seconds) {
   if (seconds == null) return NONE;
   if (seconds < 90) return t("unit.seconds", { n: number(seconds) });
