@@ -76,5 +76,5 @@ def test_a_controller_sees_a_jam_finds_a_way_round_it_and_is_told_when_there_is_
         page.get_by_label("终点").fill(text)
         page.keyboard.press("Enter")
         expect(page.locator(".routes")).to_contain_text(said)
-    expect(go(page, "travel?from=E&to=A")).to_contain_text("没有从 E 通往 A 的已知道路")
+    expect(go(page, "travel?from=E&to=A")).to_contain_text("从 E 至 A 没有已知道路")
     expect(go(page, "travel?from=A&to=F&method=paper&remove=4")).to_contain_text("剔除五级中最慢的 4 级后无路可走")
