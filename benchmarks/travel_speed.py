@@ -12,22 +12,25 @@ import numpy as np
 import polars as pl
 
 from app.feed.mapping import Mapping
+from app.feed.read import GANTRY
+from app.network.network import Network, Segment
 from app.service.files import import_network
 from app.service.keys import create_key
 from app.service.runtime import Runtime
 from app.service.travel.desk import Desk
 from app.service.travel.fitting import fit_now
+from app.service.travel.measuring import EXACT_STEPS, measure, stale_steps
 from app.service.travel.refreshing import refresh
 from app.service.travel.routes import find_routes
 from app.service.travel.speeds import import_speeds
 from app.service.travel.views import RouteQuery
 from app.travel.grid import STEP, STEPS_A_DAY, times_of
 from app.travel.routing import Router
-from benchmarks.common import GANTRYCAST, Figures, environment, process, running_servers, wait_for_port
+from benchmarks.common import GANTRYCAST, Figures, command, environment, process, running_servers, wait_for_port
 from tests.servers import free_port
 
 SIDE, SEGMENTS, DAYS, CLASSES = 9, 2000, 3, {"1": 1.0, "16": 0.8}
-REFRESHES, ROUTES = 5, 300
+REFRESHES, ROUTES, READS_A_SECOND = 5, 300, 400
 FIRST = int(datetime(2024, 5, 6, tzinfo=UTC).timestamp()) * 10**6 // STEP
 
 
@@ -77,7 +80,35 @@ def run() -> Figures:
                 [_timed(get, "/v1/travel/times", {}) for _ in range(20)]
             )
             figures["HTTP, /healthz, ms"] = _summary([_timed(get, "/healthz", {}) for _ in range(100)])
-    return figures
+    return figures | _measuring(pairs)
+
+
+def _measuring(pairs: list[tuple[str, str]]) -> Figures:
+    """What a refresh adds where times come from reads: half an hour of a province's, which it measures again."""
+    codes = sorted({a for a, _ in pairs})
+    node = {code: at for at, code in enumerate(codes)}
+    network = Network(
+        [GANTRY] * len(codes), codes, [Segment(node[a], node[b], 1, 180, 160, 220, 900) for a, b in pairs]
+    )
+    trip, hop = np.divmod(np.arange(READS_A_SECOND * 1800), 6)
+    random, trips = np.random.default_rng(0), trip[-1] + 1
+    seconds = random.uniform(0, 900, trips)[trip] + hop * random.uniform(160, 180, trips)[trip]
+    reads = pl.DataFrame({"trip": trip, "road": random.integers(len(pairs) - 6, size=trips)[trip] + hop, "at": seconds})
+    reads = reads.select(
+        trip_id="T" + pl.col("trip").cast(pl.String),
+        vehicle_class=(pl.col("trip") % 5).cast(pl.String),
+        point_id=pl.lit(pl.Series([a for a, _ in pairs])).gather("road"),
+        time=(FIRST * STEP + 1e6 * pl.col("at")).cast(pl.Int64).cast(pl.Datetime("us", "UTC")),
+    )
+    with running_servers() as (runtime, home):
+        reads.write_parquet(home / "reads.parquet")
+        command(home, "import", home / "reads.parquet")
+        stale = stale_steps(runtime, network, FIRST, FIRST + EXACT_STEPS - 1, FIRST)
+        return {
+            f"measuring {len(reads):,} reads, ms": _summary(
+                [_timed(measure, runtime, network, stale) for _ in range(3)]
+            )
+        }
 
 
 def _lattice() -> list[tuple[str, str]]:

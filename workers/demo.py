@@ -120,7 +120,8 @@ def _serving(runtime: Runtime, listener: socket, tickets: Tickets) -> Iterator[N
     server, stop = make_server(runtime), threading.Event()
     accept_tickets(cast(FastAPI, server.config.app), tickets)
     api = threading.Thread(target=server.run, args=([listener],))
-    threading.Thread(target=run_nightly, args=(runtime, stop), daemon=True).start()
+    nightly = threading.Thread(target=run_nightly, args=(runtime, stop), daemon=True)
+    nightly.start()
     api.start()
     try:
         while not server.started:
@@ -132,6 +133,7 @@ def _serving(runtime: Runtime, listener: socket, tickets: Tickets) -> Iterator[N
         stop.set()
         server.should_exit = True
         api.join()
+        nightly.join()
 
 
 def _open_browser(link: str) -> None:

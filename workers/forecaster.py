@@ -1,6 +1,7 @@
 """Keeps the travel forecasts fresh. A fit has a process of its own, which gives all its memory back."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -18,22 +19,26 @@ RETRY_SECONDS = 1800.0  # at most, after a fit that failed
 @contextmanager
 def forecasting(runtime: Runtime, unasked: bool) -> Iterator[None]:
     """Unless it is to work `unasked`, it does nothing until somebody has asked for a travel time."""
-    boards, is_fitting = Boards(runtime), False
+    boards, fitter, is_fitting, ending = Boards(runtime), ExitStack(), False, threading.Lock()
 
     def keep_forecasts() -> None:
         nonlocal is_fitting
-        if not (unasked or runtime.travel_forecasts.describe()):
-            return
-        is_due = bool(due_fits(runtime))
-        if is_due and not is_fitting:
-            fitter.enter_context(aside(runtime.settings, _fit, "fits travel times"))
-        elif not is_due:
-            fitter.close()
-        is_fitting = is_due
-        refresh(boards)
+        if unasked or runtime.travel_forecasts.describe():
+            is_due = bool(due_fits(runtime))
+            with ending:
+                if is_due and not is_fitting:
+                    fitter.enter_context(aside(runtime.settings, _fit, "fits travel times"))
+                elif not is_due:
+                    fitter.close()
+            is_fitting = is_due
+            refresh(boards)
 
-    with ExitStack() as fitter, repeating(keep_forecasts, POLL_SECONDS, SLOWEST_POLL_SECONDS, patience=1):
-        yield
+    try:
+        with repeating(keep_forecasts, POLL_SECONDS, SLOWEST_POLL_SECONDS, patience=1):
+            yield
+    finally:
+        ending.acquire()  # for good: a run that outlasts our patience must start no process
+        fitter.close()
 
 
 def _fit(runtime: Runtime, nudges: Iterator[bytes]) -> None:

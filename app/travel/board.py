@@ -20,7 +20,7 @@ BASES: tuple[Basis, ...] = get_args(Basis)
 LEVELS: tuple[Level, ...] = get_args(Level)
 MEASURED, FORECAST, USUAL, ASSUMED = range(4)
 
-LEVEL_SPEEDS = np.array([0.7, 0.5, 0.35, 0.2])  # of the speed on a clear road, below which the next level begins
+LEVEL_SPEEDS = np.array([0.65, 0.5, 0.35, 0.2])  # of the speed on a clear road, below which the next level begins
 TABLE_STEPS = 16 * 12  # a longer journey goes on at the last step's times
 HELD_STEPS = 2  # a measurement stands for so many steps without one
 JAM_STEPS = PAST_STEPS + 2 * HORIZON
@@ -34,8 +34,8 @@ class Table(NamedTuple):
     basis: Array
     free: Array  # seconds on a clear road
 
-    def basis_at(self, time: float) -> Array:
-        return self.basis[:, min(max(int(time // STEP) - self.first, 0), self.basis.shape[1] - 1)]
+    def columns(self, times: Array) -> Array:
+        return (times // STEP - self.first).astype(np.int64).clip(0, TABLE_STEPS - 1)
 
 
 class Board:
@@ -115,7 +115,7 @@ class Board:
 def levels_of(seconds: Array, free: Array) -> Array:
     """Numbers among LEVELS. Each road is compared with itself, so a steep or winding one is not always congested.
 
-    >>> levels_of(np.array([90, 150, 250, 400, 600]), np.array([100])).tolist()
+    >>> levels_of(np.array([90, 170, 250, 400, 600]), np.array([100])).tolist()
     [0, 1, 2, 3, 4]
     """
     levels: Array = ((free / seconds)[..., None] < LEVEL_SPEEDS).sum(axis=-1)

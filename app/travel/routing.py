@@ -148,9 +148,10 @@ class Router:
 
     def drive(self, segments: Sequence[int], departure: float) -> Route:
         """The times along given segments."""
-        legs: list[Leg] = []
+        legs, time = [], departure
         for segment in segments:
-            legs.append(self._leg(segment, legs[-1].left if legs else departure))
+            legs.append(leg := self._leg(segment, time))
+            time = leg.left
         return Route(departure, legs)
 
     def _leg(self, segment: int, time: float) -> Leg:
@@ -202,9 +203,8 @@ class Router:
 
 def share(route: Route, other: Route) -> float:
     """The part of a route's driving time that it spends on the other's segments."""
-    theirs = set(other.segments)
-    times = [(leg.left - leg.entered, leg.segment in theirs) for leg in route.legs]
-    return sum(time for time, is_shared in times if is_shared) / sum(time for time, _ in times) if times else 1.0
+    times = {segment: left - entered for segment, entered, left in route.legs}
+    return sum(map(times.__getitem__, times.keys() & other.segments)) / sum(times.values()) if times else 1.0
 
 
 def _walk(node: int, tree: list[int], ends: list[int]) -> list[int]:

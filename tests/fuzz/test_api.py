@@ -30,7 +30,9 @@ def known(site):
     times = ["2023-03-08", "2023-03-08T11:30", *inputs.EDGE_TIMES]
     vehicles = ["皖A12345_0", "皖A12345", "皖B54321"]
     return {
-        **dict.fromkeys(("since", "until"), times),
+        **dict.fromkeys(("since", "until", "departure", "time"), times),
+        **dict.fromkeys(("origin", "destination", "point"), ("S", "B", "E", "X", "a", "C>D")),
+        "closed": [[], ["C>D"], ["B", ">"]],
         "trip_id": ["live"],
         "trip": ["live"],
         **dict.fromkeys(("vehicle_id", "vehicle"), vehicles),

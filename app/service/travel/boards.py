@@ -1,6 +1,7 @@
 """The stored forecasts, kept in a process for as long as they are the latest."""
 
 import threading
+import time
 from functools import partial
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from app.travel.board import Board
 from app.travel.bulletin import Bulletin, Fit
 from app.travel.forecast.model import Method, Model
 
+RECENT_SECONDS = 0.25
+
 
 class _Held(NamedTuple):
     fit_id: str
@@ -18,12 +21,18 @@ class _Held(NamedTuple):
 
 
 class Boards:
-    """Postgres is asked each time, so every process gives the same answer."""
-
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self._held: dict[Method, _Held] = {}
+        self._asked: dict[Method, float] = {}
         self._loading = threading.Lock()
+
+    def recent(self, method: Method) -> Board | None:
+        """For those who ask all the time."""
+        if time.monotonic() > self._asked.get(method, 0) + RECENT_SECONDS:
+            self.stored(method)
+            self._asked[method] = time.monotonic()
+        return held.board if (held := self._held.get(method)) else None
 
     def stored(self, method: Method) -> Board | None:
         with self._loading:

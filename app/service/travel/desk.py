@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from app.travel.routing import Array
 from app.trips.trip import SECOND
 
 FORECASTERS: dict[views.MethodName, Method] = {"best": "best", "paper": "arima"}
+_described: WeakKeyDictionary[Board, dict[str | None, list[views.Segment]]] = WeakKeyDictionary()
 
 
 class Desk:
@@ -31,7 +33,7 @@ class Desk:
 
     def board(self, method: views.MethodName, vehicle_class: str | None) -> tuple[Board, views.Answer]:
         """Until ARIMA has been fitted, the paper's method works on the default forecasts and says so."""
-        board = self.boards.stored(FORECASTERS[method]) or self._default()
+        board = self.boards.recent(FORECASTERS[method]) or self.boards.recent("best") or self._first_board()
         if vehicle_class is not None and vehicle_class not in board.fit.classes:
             known = ", ".join(board.fit.classes) or "none"
             raise BadInput(f"no vehicle of class {vehicle_class!r} has been timed (the classes are: {known})")
@@ -52,7 +54,7 @@ class Desk:
     def stamp(self, seconds: float) -> str:
         return self._stamp(round(seconds))
 
-    def _default(self) -> Board:
+    def _first_board(self) -> Board:
         with self._first:
             if not (board := self.boards.stored("best")):
                 fit_in_a_hurry(self.runtime)
@@ -61,17 +63,21 @@ class Desk:
         return board
 
 
-def segment_view(board: Board, table: Table, at: int) -> views.Segment:
-    layout = board.layout
-    road, (a, b) = layout.roads[at], layout.pairs[at]
-    return {
-        "from_id": a,
-        "to_id": b,
-        "from_name": layout.names.get(a),
-        "to_name": layout.names.get(b),
-        "length_m": round(road.metres) if road.length_basis in ("declared", "estimated") else None,
-        "free_seconds": round(float(table.free[at]), 1),
-    }
+def segment_views(board: Board, vehicle_class: str | None, table: Table) -> list[views.Segment]:
+    """By road: what does not change with time."""
+    layout, free, kept = board.layout, table.free, _described.setdefault(board, {})
+    kept[vehicle_class] = kept.get(vehicle_class) or [
+        {
+            "from_id": a,
+            "to_id": b,
+            "from_name": layout.names.get(a),
+            "to_name": layout.names.get(b),
+            "length_m": round(road.metres) if road.length_basis in ("declared", "estimated") else None,
+            "free_seconds": seconds,
+        }
+        for road, (a, b), seconds in zip(layout.roads, layout.pairs, free.round(1).tolist(), strict=True)
+    ]
+    return kept[vehicle_class]
 
 
 def paper_levels(board: Board, vehicle_class: str | None, time: float) -> Array:

@@ -6,8 +6,8 @@ import numpy as np
 
 from app.errors import GantrycastError
 from app.service.travel import views
-from app.service.travel.desk import Desk, caveats, paper_levels, segment_view
-from app.travel.board import BASES, LEVELS, Board, Table, levels_of
+from app.service.travel.desk import Desk, caveats, paper_levels, segment_views
+from app.travel.board import BASES, LEVELS, Board, levels_of
 from app.travel.dpbak import pruned_route
 from app.travel.routing import Array, Periods, Route, Router, share
 from app.trips.trip import SECOND
@@ -43,7 +43,8 @@ def find_routes(desk: Desk, query: views.RouteQuery, now: int) -> views.Routes:
             raise NoRoute(f"every route {between} takes something that is closed")
         raise NoRoute(f"no known road leads {between}; a gantry serves one direction only")
 
-    shown = [_view(desk, board, table, levels, route, routes[0], ends[0][0]) for route in routes]
+    origin = board.layout.nodes[ends[0][0]][1]
+    shown = [_view(desk, route, _legs(desk, board, query, levels, route), routes[0], origin) for route in routes]
     if pruning and pruning["fell_back"]:
         notes.append(
             f"Without the slowest {query.remove} of the five levels no route is left, "
@@ -66,31 +67,42 @@ def _planned(desk: Desk, board: Board, query: views.RouteQuery, departure: float
     return periods
 
 
-def _view(
-    desk: Desk, board: Board, table: Table, levels: Array | None, route: Route, fastest: Route, origin: int
-) -> views.Route:
-    roads, seconds = route.segments, np.array([leg.left - leg.entered for leg in route.legs])
-    its_levels = levels_of(seconds, table.free[roads]) if levels is None else levels[roads]
-    ready = [route.departure, *(leg.left for leg in route.legs)]
-    legs: list[views.Leg] = [
+def _legs(desk: Desk, board: Board, query: views.RouteQuery, levels: Array | None, route: Route) -> list[views.Leg]:
+    table, roads = board.table(query.vehicle_class, route.departure), route.segments
+    heads, (entered, left) = (
+        segment_views(board, query.vehicle_class, table),
+        np.array([[leg.entered for leg in route.legs], [leg.left for leg in route.legs]]),
+    )
+    seconds = left - entered
+    columns = (
+        entered.round().astype(np.int64),
+        seconds.round(1),
+        (entered - np.append(route.departure, left)[:-1]).round(1),
+        (3.6 * board.metres[roads] / seconds).round().astype(np.int64),
+        levels_of(seconds, table.free[roads]) if levels is None else levels[roads],
+        table.basis[roads, table.columns(entered)],
+    )
+    return [
         {
-            **segment_view(board, table, at),
-            "entered": desk.stamp(entered),
-            "seconds": round(left - entered, 1),
-            "wait_seconds": round(entered - since, 1),
-            "speed_kmh": round(3.6 * road.metres / (left - entered)) if road.length_basis else None,
+            **heads[road],
+            "entered": desk.stamp(time),
+            "seconds": takes,
+            "wait_seconds": waits,
+            "speed_kmh": speed if board.layout.roads[road].length_basis else None,
             "level": LEVELS[level],
-            "basis": BASES[table.basis_at(entered)[at]],
+            "basis": BASES[basis],
         }
-        for (at, entered, left), since, level in zip(route.legs, ready, its_levels.tolist(), strict=False)
-        if (road := board.layout.roads[at])
+        for road, time, takes, waits, speed, level, basis in zip(roads, *(one.tolist() for one in columns), strict=True)
     ]
+
+
+def _view(desk: Desk, route: Route, legs: list[views.Leg], fastest: Route, origin: str) -> views.Route:
     lengths = [leg["length_m"] for leg in legs]
     return {
-        "points": [legs[0]["from_id"] if legs else board.layout.nodes[origin][1], *(leg["to_id"] for leg in legs)],
+        "points": [legs[0]["from_id"] if legs else origin, *(leg["to_id"] for leg in legs)],
         "arrival": desk.stamp(route.arrival),
         "seconds": round(route.seconds, 1),
-        "free_seconds": round(float(table.free[roads].sum()), 1),
+        "free_seconds": round(sum(leg["free_seconds"] for leg in legs), 1),
         "length_m": None if None in lengths else sum(filter(None, lengths)),
         "shared": round(share(route, fastest), 2),
         "legs": legs,

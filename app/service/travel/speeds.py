@@ -32,7 +32,9 @@ def import_speeds(runtime: Runtime, paths: Sequence[Path], mapping: FeedMapping)
         raise BadInput(f"a row is dated {iso(latest, runtime.settings.timezone)}, which is in the future")
     pairs = rows.select("from_id", "to_id").unique()
     store.numbered(pairs.with_columns(vehicle_class=pl.lit(None, pl.String)))
-    cells, series = store.numbered(rows), store.series()
+    cells, series = pl.concat(map(store.numbered, rows.iter_slices(1_000_000))), store.series()
+    without_a_speed = len(rows) - speeds
+    del rows
     together = pl.Series(rows_of(series.with_columns(vehicle_class=pl.lit(None, pl.String)), series), dtype=pl.Int32)
 
     def parts() -> Iterator[tuple[list[int], pl.DataFrame]]:
@@ -41,7 +43,7 @@ def import_speeds(runtime: Runtime, paths: Sequence[Path], mapping: FeedMapping)
             yield steps, _merged(pl.concat(store.cells("travel_speeds", steps)), new, together)
 
     store.put_speeds(pairs, parts())
-    return {"speeds": speeds, "without_a_speed": len(rows) - speeds, "segments": len(pairs)}
+    return {"speeds": speeds, "without_a_speed": without_a_speed, "segments": len(pairs)}
 
 
 def _merged(old: pl.DataFrame, new: pl.DataFrame, together: pl.Series) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.service.travel import views
-from app.service.travel.desk import Desk, caveats, paper_levels, segment_view
+from app.service.travel.desk import Desk, caveats, paper_levels, segment_views
 from app.travel.board import ASSUMED, BASES, LEVELS, levels_of
 
 
@@ -12,7 +12,7 @@ def travel_times(desk: Desk, query: views.TimesQuery, now: int) -> views.TravelT
     time, layout = desk.time(query.time, board, now), board.layout
     table, moments = board.table(query.vehicle_class, time), [time + 60 * minutes for minutes in query.minutes]
     seconds = np.array([table.timetable.at(moment) for moment in moments]).T
-    bases = np.array([table.basis_at(moment) for moment in moments]).T
+    bases = table.basis[:, table.columns(np.array(moments))]
     if query.method == "paper":
         levels = np.array([paper_levels(board, query.vehicle_class, moment) for moment in moments]).T
     else:
@@ -20,9 +20,10 @@ def travel_times(desk: Desk, query: views.TimesQuery, now: int) -> views.TravelT
     roads = board.places.roads(query.point) if query.point else list(layout.segments.values())
     speeds = (3.6 * board.metres[:, None] / seconds).round().astype(int)
     rows = zip(roads, *(values[roads].tolist() for values in (seconds.round(1), speeds, levels, bases)), strict=True)
+    heads = segment_views(board, query.vehicle_class, table)
     segments: list[views.SegmentTimes] = [
         {
-            **segment_view(board, table, road),
+            **heads[road],
             "seconds": its_seconds,
             "speed_kmh": its_speeds if layout.roads[road].length_basis else None,
             "level": [LEVELS[level] for level in its_levels],
