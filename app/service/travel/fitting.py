@@ -9,7 +9,7 @@ from app.extras import NotInstalled, require
 from app.network.network import Network
 from app.service.runtime import Runtime
 from app.service.travel.measuring import measure, stale_steps
-from app.service.travel.refreshing import last_step, layout_of, publish
+from app.service.travel.refreshing import METHODS, last_step, layout_of, publish
 from app.service.travel.speeds import load_grid, stored_speeds
 from app.store.database import Lock
 from app.travel.bulletin import Fit, choose_series, free_speeds
@@ -45,8 +45,7 @@ def due_fits(runtime: Runtime) -> list[Method]:
         unseen = abs(window[1] - last) + max(first - window[0], 0)
         return summary["model"] != version or unseen >= min(OLD_STEPS, last - first + 1)
 
-    methods: list[Method] = ["best", "arima"]
-    return [one for one in methods if (is_due(fits[one]["summary"]) if one in fits and _can(one) else one == "best")]
+    return [one for one in METHODS if (is_due(fits[one]["summary"]) if one in fits and _can(one) else one == "best")]
 
 
 def fit_due(runtime: Runtime, report: Report = lambda _: None) -> None:

@@ -1,5 +1,7 @@
 """Makes a new bulletin for every five minutes of data. Any process may; one at a time does."""
 
+from typing import get_args
+
 import polars as pl
 
 from app.network.network import Network
@@ -12,6 +14,8 @@ from app.travel.bulletin import Fit, bulletin_of
 from app.travel.forecast.model import RECENT_STEPS, Method, Model
 from app.travel.grid import STEP, rows_of
 from app.travel.layout import Layout, lay_out
+
+METHODS: tuple[Method, ...] = get_args(Method)
 
 
 def last_step(runtime: Runtime) -> int | None:
@@ -32,7 +36,7 @@ def refresh(boards: Boards) -> None:
         made_from, network = _made_from(runtime, last), best.fit.network
         exact_from = last + 1 - (EXACT_STEPS if best.bulletin.last != last else 0)
         measure(runtime, network, stale := stale_steps(runtime, network, last - RECENT_STEPS + 1, last, exact_from))
-        for method in methods:
+        for method in filter(methods.__contains__, METHODS):
             if (stale or methods[method]["made_from"] != made_from) and (board := boards.stored(method)):
                 with runtime.database.transaction() as connection:
                     publish(runtime, connection, method, board.fit, board.model, last)
