@@ -69,10 +69,8 @@ def _planned(desk: Desk, board: Board, query: views.RouteQuery, departure: float
 
 def _legs(desk: Desk, board: Board, query: views.RouteQuery, levels: Array | None, route: Route) -> list[views.Leg]:
     table, roads = board.table(query.vehicle_class, route.departure), route.segments
-    heads, (entered, left) = (
-        segment_views(board, query.vehicle_class, table),
-        np.array([[leg.entered for leg in route.legs], [leg.left for leg in route.legs]]),
-    )
+    heads = segment_views(board, query.vehicle_class, table)
+    entered, left = np.array([[leg.entered for leg in route.legs], [leg.left for leg in route.legs]])
     seconds = left - entered
     columns = (
         entered.round().astype(np.int64),
@@ -82,6 +80,7 @@ def _legs(desk: Desk, board: Board, query: views.RouteQuery, levels: Array | Non
         levels_of(seconds, table.free[roads]) if levels is None else levels[roads],
         table.basis[roads, table.columns(entered)],
     )
+    rows = zip(*(column.tolist() for column in columns), strict=True)
     return [
         {
             **heads[road],
@@ -92,7 +91,7 @@ def _legs(desk: Desk, board: Board, query: views.RouteQuery, levels: Array | Non
             "level": LEVELS[level],
             "basis": BASES[basis],
         }
-        for road, time, takes, waits, speed, level, basis in zip(roads, *(one.tolist() for one in columns), strict=True)
+        for road, (time, takes, waits, speed, level, basis) in zip(roads, rows, strict=True)
     ]
 
 

@@ -19,7 +19,7 @@ def travel_times(desk: Desk, query: views.TimesQuery, now: int) -> views.TravelT
         levels = levels_of(seconds, table.free[:, None])
     roads = board.places.roads(query.point) if query.point else list(layout.segments.values())
     speeds = (3.6 * board.metres[:, None] / seconds).round().astype(int)
-    rows = zip(roads, *(values[roads].tolist() for values in (seconds.round(1), speeds, levels, bases)), strict=True)
+    rows = zip(*(values[roads].tolist() for values in (seconds.round(1), speeds, levels, bases)), strict=True)
     heads = segment_views(board, query.vehicle_class, table)
     segments: list[views.SegmentTimes] = [
         {
@@ -29,7 +29,7 @@ def travel_times(desk: Desk, query: views.TimesQuery, now: int) -> views.TravelT
             "level": [LEVELS[level] for level in its_levels],
             "basis": [BASES[basis] for basis in its_bases],
         }
-        for road, its_seconds, its_speeds, its_levels, its_bases in rows
+        for road, (its_seconds, its_speeds, its_levels, its_bases) in zip(roads, rows, strict=True)
     ]
     answer["notes"] += caveats(board, roads, int((bases[roads] == ASSUMED).any(axis=1).sum()))
     return {**answer, "time": desk.stamp(time), "minutes": query.minutes, "segments": segments}
