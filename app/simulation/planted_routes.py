@@ -21,6 +21,8 @@ class Scene:
     runs: int = 400
     seconds: tuple[int, ...] = (30,)  # between points; each run has one of these
     noise_m: float = 15.0
+    fork_share: float = 0.7  # of its part of the way, over which a fork's two branches are apart
+    apart: float = 0.06  # how far routes part at the most, as a share of `km`
     jumps: float = 0.002  # of points, some 5 km out
     detours: float = 0.0  # of runs leave their route once, for a twentieth of it
 
@@ -68,18 +70,18 @@ def _routes(rng: np.random.Generator, scene: Scene) -> list[Floats]:
         return np.asarray(bends * np.minimum(1, 10 * np.sin(np.pi * along)))
 
     if scene.shape == "fan":
-        heights = (rng.permutation(scene.families) - scene.families / 2) * max(0.06 * scene.km, 2.5)
+        heights = (rng.permutation(scene.families) - scene.families / 2) * scene.apart * scene.km
         sideways = [height * np.sin(np.pi * along) + winding() * min(scene.km / 100, 1) for height in heights]
     else:
         forks = int(np.ceil(np.log2(scene.families)))
         room = 0.9 / forks
         other_ways = np.array(
             [
-                _bump(along, 0.05 + fork * room, rng.uniform(0.5, 0.9) * room) * rng.choice([-1, 1])
+                _bump(along, 0.05 + fork * room, rng.uniform(0.75, 1.25) * scene.fork_share * room) * rng.choice([-1, 1])
                 for fork in range(forks)
             ]
         )
-        other_ways *= rng.uniform(0.04, 0.08, (forks, 1)) * max(scene.km, 40)
+        other_ways *= rng.uniform(0.7, 1.3, (forks, 1)) * scene.apart * scene.km
         trunk = winding()
         if scene.shape == "borders":
             a_cell = KM_A_DEGREE[1] / 100

@@ -1,6 +1,7 @@
 """Turns a batch of cells into points, and says why a row is none."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -25,10 +26,11 @@ def parse_batch(batch: Batch, zone: ZoneInfo, order: DateOrder | None) -> pl.Dat
     for name in LABELS:
         if name in cells:
             runs = cells[name].rle().struct.unnest()  # the rows of a track mostly follow each other
-            rule = lambda text, name=name: field_value(name, text, {}, False)  # noqa: E731
-            values, wrong = _each(runs["value"], rule, pl.String())
+            values, wrong = _each(runs["value"], partial(field_value, name, codes={}, mainland=False), pl.String())
             run = cells[name].rle_id()
-            columns[name], faults = values.gather(run), faults.fill_null((name + " " + wrong).gather(run))
+            columns[name] = values.gather(run)
+            if wrong.count():
+                faults = faults.fill_null((name + " " + wrong).gather(run))
     time, wrong = _times(cells["time"], zone, order)
     points = pl.DataFrame({**columns, "time": time, "lon": _degrees(cells["lon"]), "lat": _degrees(cells["lat"])})
     points = points.with_columns(fault=faults.fill_null("time " + wrong))
@@ -68,9 +70,11 @@ def _times(cells: pl.Series, zone: ZoneInfo, order: DateOrder | None) -> tuple[p
         epoch = pl.when(seconds.is_between(1e9, 4e9)).then((seconds * 1e6).round().cast(pl.Int64, strict=False))
         ways = [epoch, *ways, common_times(stamped, pl.Datetime("us", "UTC"), zone)]
     micros = pl.repeat(None, cells.len(), dtype=pl.Int64, eager=True)
-    for way in ways:
+    for way in sorted(ways, key=lambda way: cells.head(100).to_frame().select(way).to_series().null_count()):
         if micros.has_nulls():
             micros = micros.fill_null(cells.to_frame().select(way).to_series())
+    if not micros.has_nulls():
+        return micros, pl.repeat(None, cells.len(), dtype=pl.String, eager=True)
     rest = cells.to_frame().select(pl.when(micros.is_null()).then(time).cast(pl.String)).to_series()
     others, wrong = _each(rest, lambda text: parse_time(text, zone, order), pl.Int64())
     return micros.fill_null(others), wrong

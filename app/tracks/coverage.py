@@ -19,9 +19,13 @@ def off_map(points: pl.DataFrame, bounds: Bounds, what: str = "the map", margin_
     wide = tall / max(math.cos(math.radians(max(abs(south), abs(north)))), 0.01)
 
     def within(x: str, y: str) -> pl.Expr:
-        return (pl.col(x).is_between(west - wide, east + wide) & pl.col(y).is_between(south - tall, north + tall)).any()
+        return pl.col(x).is_between(west - wide, east + wide) & pl.col(y).is_between(south - tall, north + tall)
 
-    tracks = points.group_by("track_id", maintain_order=True).agg(on=within("lon", "lat"), swapped=within("lat", "lon"))
+    if points.select(within("lon", "lat").all()).item():
+        return {}
+    tracks = points.group_by("track_id", maintain_order=True).agg(
+        on=within("lon", "lat").any(), swapped=within("lat", "lon").any()
+    )
     if tracks.height and not tracks["on"].any():
         lon, lat = points.select(pl.col("lon", "lat").median()).row(0)
         where = (

@@ -28,7 +28,7 @@ def gcj02_shift(lon: Floats, lat: Floats) -> tuple[Floats, Floats]:
     x, y = lon - 105, lat - 35
 
     def waves(along: Floats, *sizes_and_lengths: tuple[float, float]) -> Floats:
-        return np.asarray(sum(size * np.sin(np.pi * along / length) for size, length in sizes_and_lengths)) * 2 / 3
+        return np.asarray(sum(2 / 3 * size * np.sin(np.pi * along / length) for size, length in sizes_and_lengths))
 
     ripple, root = waves(x, (20, 1 / 6), (20, 1 / 2)), np.sqrt(np.abs(x))
     east_m = 300 + x + 2 * y + 0.1 * (x * x + x * y + root) + ripple + waves(x, (20, 1), (40, 3), (150, 12), (300, 30))

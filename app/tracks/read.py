@@ -19,7 +19,7 @@ from app.tracks.datum import Datum, to_wgs84
 from app.tracks.features import feature_batches
 from app.tracks.geojson import read_features
 from app.tracks.gpx import gpx_batches
-from app.tracks.limits import MAX_POINTS
+from app.tracks.limits import MAX_TRACK_BYTES, check_points
 from app.tracks.sources import Batch, batches_of, lack, table_batches
 
 POINT_SCHEMA = pl.Schema(
@@ -34,6 +34,7 @@ POINT_SCHEMA = pl.Schema(
 )
 TRACK_SUFFIXES = (*SUFFIXES, ".txt", ".gpx", ".geojson")
 _EXAMPLES = 5
+_TELLING_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,14 @@ def read_tracks(
     examples: list[str] = []
     rows = 0
     gpx_names: set[str] = set()
-    for file in _files(path):
+    files = _files(path)
+    if sum(file.stat().st_size for file in files) > MAX_TRACK_BYTES:
+        raise TooLarge(f"{path} is larger than the limit of {MAX_TRACK_BYTES >> 30} GiB; read it in parts")
+    for file in files:
         with read_errors(file):
             batches = _batches(file, mapping, gpx_names)
             for batch, points in _parsed(file, batches, mapping.timezone or zone, mapping.date_order):
-                if (rows := rows + points.height) > MAX_POINTS:
-                    raise TooLarge(f"{path} holds more than the limit of {MAX_POINTS:,} points; read it in parts")
+                check_points(path, rows := rows + points.height)
                 bad = points["fault"].is_not_null()
                 if 2 * (points["fault"] == SWAPPED).sum() > points.height > _EXAMPLES:
                     at = (points["fault"] == SWAPPED).arg_true()[0]
@@ -139,7 +142,7 @@ def _parsed(
 
 def _date_order(times: pl.Series) -> DateOrder | None:
     """The order that dates such as 23/2/2022 show, if they agree."""
-    if times.dtype != pl.String:
+    if times.dtype != pl.String or not times.head(_TELLING_ROWS).str.contains(YEAR_LAST).any():
         return None
     dates = times.filter(times.str.contains(YEAR_LAST)).str.extract_groups(YEAR_LAST).struct.unnest()
     days, months = (int((dates[group].cast(pl.Int32, strict=False) > 12).sum()) for group in ("1", "2"))

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
+from app.feed.files import open_seekable
 from app.feed.formats import find_columns, fold
 from app.feed.mapping import Mapping
 from app.feed.rows import Table, named_row
 from app.feed.tables import read_tables
+from app.tracks.limits import check_points
 
 BATCH = 250_000
 NEEDED = ("time", "lon", "lat")
@@ -36,14 +38,33 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Batch:
-    cells: pl.DataFrame  # some of COLUMNS, as text; the time may be typed
+    cells: pl.DataFrame  # some of COLUMNS, as text; the time and coordinates may be typed
     origin: Callable[[int], str]  # of the row at an index
     faults: dict[int, str] = field(default_factory=dict)
 
 
 def table_batches(path: Path, mapping: Mapping) -> Iterator[Batch]:
     for table in read_tables(path, mapping, _find_header, lack, BATCH):
-        yield from batches_of(table)
+        yield from _parquet_batches(path, table) if table.about["file"] == "Parquet" else batches_of(table)
+
+
+def _parquet_batches(path: Path, table: Table) -> Iterator[Batch]:
+    """Coordinates that are numbers stay numbers: the way through text takes longer than all the rest."""
+    columns = find_columns(COLUMNS, table.header)
+    with open_seekable(path) as stream:
+        scan = pl.scan_parquet(stream)
+        check_points(path, scan.select(pl.len()).collect().item())
+        numbers = {name: columns[name] for name in ("lon", "lat") if scan.collect_schema()[columns[name]].is_float()}
+        places = {name: table.header.index(column) for name, column in columns.items() if name not in numbers}
+        scan = scan.select(pl.nth(table.header.index(column)).alias(name) for name, column in numbers.items())
+        for rows in table.rows:
+            first, cells = rows.numbers[0] - 1, rows.take(places)
+            if numbers:
+                block = scan.slice(first, rows.numbers[-1] - first).collect()
+                cells = cells.hstack(
+                    block if len(block) == len(cells) else block[[n - 1 - first for n in rows.numbers]]
+                )
+            yield Batch(cells, partial(_origin, table, rows.numbers), rows.faults)
 
 
 def batches_of(table: Table) -> Iterator[Batch]:

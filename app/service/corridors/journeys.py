@@ -85,8 +85,8 @@ def _points(runtime: Runtime, registry: Registry, end: "str | Region") -> tuple[
     from app.tracks.regions import outline
 
     points = registry.points.drop_nulls(["lon", "lat"])
-    lon, lat = points.select("lon", "lat").to_numpy().T
-    inside = points.filter(pl.Series(shapely.intersects_xy(end, lon, lat)))["point_id"]
+    lon, lat = points["lon"].to_numpy(), points["lat"].to_numpy()
+    inside = points.filter(shapely.intersects_xy(end, lon, lat))["point_id"]
     if points.is_empty():
         raise BadInput("regions need the coordinates of stations and gantries: load them with `network import`")
     if inside.is_empty():

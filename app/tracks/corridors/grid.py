@@ -11,8 +11,11 @@ from app.tracks.corridors.runs import Runs
 
 FINE = 3  # sightings and bands are on a grid this many times as fine
 BAND = 1.5  # fine cells to each side of a run
-BEND = 0.35  # how much wider a band is for each unit of distance from the nearest observed point
+# A band widens by this much for each unit of distance from the nearest point: more in a long step, which hides bends.
+LEAST_BEND, MOST_BEND, BEND_A_CELL = 0.2, 0.62, 0.013
 WIDEST = 16.0
+JITTERS = 2.0  # a noisy run's band is at least this many times its median jitter
+JITTER_POINTS, JITTER_STEP = 15, 8.0  # with fewer points, or more fine cells between them, bends would pass for noise
 MAX_RUN_CELLS, MAX_CELLS = 10_000, 100_000_000
 _PIECE = 16.0
 
@@ -99,20 +102,35 @@ def _bands(starts: Array, places: Array, rows: Array) -> tuple[Array, Array]:
     for row, run in enumerate(rows):
         first, last = starts[run], starts[run + 1] - 1
         x, y = FINE * places[first, 0], FINE * places[first, 1]
-        found = [_code(x, y)]
+        found, band = [_code(x, y)], max(BAND, JITTERS * _jitter(FINE * places[first + 1 : last]))
         for at in range(first + 1, last + 1):
             east, north = FINE * places[at, 0] - x, FINE * places[at, 1] - y
             if at == last or math.hypot(east, north) >= 1:
-                _widen(found, x, y, east, north, at == first + 1, at == last)
+                _widen(found, x, y, east, north, band, at == first + 1, at == last)
                 x, y = x + east, y + north
         codes = _append(ends, codes, row, found)
     return ends, codes[: ends[-1]]
 
 
 @njit(cache=True)
-def _widen(found: list[int], x: float, y: float, east: float, north: float, is_first: bool, is_last: bool) -> None:
+def _jitter(points: Array) -> float:
+    """How far a point usually lies from the line through its neighbours."""
+    if len(points) < JITTER_POINTS:
+        return 0.0
+    across, out = points[2:] - points[:-2], points[1:-1] - points[:-2]
+    spans = np.maximum(np.hypot(across[:, 0], across[:, 1]), 1e-9)
+    if np.median(spans) > 2 * JITTER_STEP:
+        return 0.0
+    return float(np.median(np.abs(across[:, 0] * out[:, 1] - across[:, 1] * out[:, 0]) / spans))
+
+
+@njit(cache=True)
+def _widen(
+    found: list[int], x: float, y: float, east: float, north: float, band: float, is_first: bool, is_last: bool
+) -> None:
     length = max(math.hypot(east, north), 1e-9)
-    pieces, reach = 1 + int(length / _PIECE), min(BAND + BEND * length / 2, WIDEST)
+    bend = min(LEAST_BEND + BEND_A_CELL * length, MOST_BEND)
+    pieces, reach = 1 + int(length / _PIECE), min(band + bend * length / 2, WIDEST)
     for piece in range(pieces):
         middle_x, middle_y = x + east * (piece + 0.5) / pieces, y + north * (piece + 0.5) / pieces
         wide, tall = abs(east) / pieces / 2 + reach, abs(north) / pieces / 2 + reach
@@ -122,5 +140,5 @@ def _widen(found: list[int], x: float, y: float, east: float, north: float, is_f
                 along = min(max((right * east + up * north) / length, 0.0), length)
                 unseen = min(length if is_first else along, length if is_last else length - along)
                 aside = (right - along * east / length) ** 2 + (up - along * north / length) ** 2
-                if aside <= min(BAND + BEND * unseen, reach) ** 2:
+                if aside <= min(band + bend * unseen, reach) ** 2:
                     found.append(_code(column, line))
