@@ -13,7 +13,7 @@ from app.errors import BadInput
 from app.feed.files import expand, file_form, read_errors
 from app.feed.formats import find_columns
 from app.feed.json_files import json_form, json_table
-from app.feed.mapping import DateOrder, Mapping
+from app.feed.mapping import Mapping
 from app.feed.rows import Rows, Table, named_row
 from app.feed.tables import read_tables
 from app.feed.text import file_encoding
@@ -26,7 +26,7 @@ _COLUMNS: dict[str, tuple[str, ...]] = {
     field: (field, published) for field, published in zip(OBSERVATION_SCHEMA, M05A_HEADER, strict=True)
 }
 _NEEDED = ("time", "from_id", "to_id", "speed_kmh")
-_TAIWAN_GANTRY = re.compile(r"\d\d[A-Z][0-9A-Z]\d{3}[NSEW]")
+TAIWAN_GANTRY = re.compile(r"\d\d[A-Z][0-9A-Z]\d{3}[NSEW]")
 _ROWS_AT_ONCE = 300_000
 
 
@@ -44,6 +44,19 @@ def read_speeds(paths: Sequence[Path], zone: ZoneInfo, mapping: Mapping | None =
     return pl.concat(frames)
 
 
+def time_type(path: Path, zone: ZoneInfo, mapping: Mapping) -> pl.Datetime:
+    """The type in which times match those of this file, or of a folder's first: with a zone only if they state one."""
+    with read_errors(path := expand([path])[0]):
+        for table in _tables(path, mapping):
+            for rows in table.rows:
+                times = rows.take({"time": table.header.index(find_columns(_COLUMNS, table.header)["time"])})["time"]
+                if isinstance(times.dtype, pl.Datetime):
+                    return times.dtype
+                readings = {parse_time(times[0], ZoneInfo(key), mapping.date_order) for key in ("UTC", "Asia/Taipei")}
+                return pl.Datetime("us", zone.key if len(readings) == 1 else None)
+    return pl.Datetime("us")
+
+
 def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
     if file_form(path) == "text" and json_form(path, encoding := file_encoding(path, mapping.encoding)):
         table = json_table(path, encoding, mapping.envelope)
@@ -55,7 +68,7 @@ def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
 
 def _find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], int] | None:
     for index, row in enumerate(map(named_row, rows)):
-        if len(row) == len(M05A_HEADER) and all(map(_TAIWAN_GANTRY.fullmatch, row[1:3])):
+        if len(row) == len(M05A_HEADER) and all(map(TAIWAN_GANTRY.fullmatch, row[1:3])):
             return M05A_HEADER, index
         if find_columns(_COLUMNS, row).keys() >= set(_NEEDED):
             return row, index + 1
@@ -91,17 +104,13 @@ def _observations(table: Table, rows: Rows, zone: ZoneInfo, mapping: Mapping) ->
     cells = rows.take({field: table.header.index(column) for field, column in columns.items()})
     times = cells.select(common_times(pl.col("time"), cells["time"].dtype, zone).alias("time")).to_series()
     if times.has_nulls():
-        times = converted(cells["time"].cast(pl.String), partial(_time, zone, mapping.date_order))
+        times = converted(cells["time"].cast(pl.String), partial(parse_time, zone=zone, order=mapping.date_order))
     rules = {"speed_kmh": _number, "volume": _number}
     found = pl.DataFrame([times, *(converted(texts, rules.get(texts.name, label)) for texts in cells.drop("time"))])
     return found.select(
         (pl.col(field) if field in columns else pl.lit(None)).cast(dtype).alias(field)
         for field, dtype in OBSERVATION_SCHEMA.items()
     )
-
-
-def _time(zone: ZoneInfo, order: DateOrder | None, text: str) -> int | None:
-    return parse_time(text, zone, order)
 
 
 def _number(text: str) -> float | None:
