@@ -31,3 +31,15 @@ def ranges(starts: Array, counts: Array) -> Array:
     first = offsets(counts)
     items: Array = np.arange(first[-1]) + (starts - first[:-1]).repeat(counts)
     return items
+
+
+def thinned(places: Array, most: int) -> list[list[float]]:
+    """For drawing: evenly spread, with both ends.
+
+    >>> thinned(np.arange(10.0).reshape(5, 2), 3)
+    [[0.0, 1.0], [4.0, 5.0], [8.0, 9.0]]
+    """
+    kept: list[list[float]] = (
+        places[np.linspace(0, len(places) - 1, min(len(places), most), dtype=int)].round(6).tolist()
+    )
+    return kept

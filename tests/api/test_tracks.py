@@ -1,3 +1,4 @@
+import base64
 import gzip
 import json
 import logging
@@ -124,6 +125,16 @@ def test_a_large_input_is_a_job_with_the_same_result_which_only_its_key_and_oper
         "entries"
     ]
     assert client.delete(job, headers=mine).is_success and not stored_files(site)
+
+
+def test_points_and_runs_are_given_for_drawing_and_a_file_may_come_in_json_with_its_regions(site, client):
+    [match] = client.post("/v1/match?map=皖&lines=true", content=site.own.reverse().write_csv()).json()["matches"]
+    assert match["positions"] == site.own.select("lon", "lat").to_numpy().round(6).tolist()
+    body = {"origin": json.loads(site.gps["from"]), "destination": json.loads(site.gps["to"])}
+    path, file = "/v1/corridors/tracks?lines=true", base64.b64encode(site.gps["tracks"]).decode()
+    found = client.post(path, json=body | {"file": file}).json()
+    assert len(found["lines"]) == sum(family["runs"] for family in found["families"]) > 0
+    assert "Base64" in client.post(path, json=body | {"file": "a"}).json()["error"]["message"]
 
 
 def test_the_families_of_tracks_are_the_same_wherever_the_regions_are_given(site, client):

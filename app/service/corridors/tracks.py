@@ -1,5 +1,6 @@
 """Route families of GPS tracks. Call `require("gps")` before importing this."""
 
+from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -8,18 +9,20 @@ import shapely
 
 from app.feed.mapping import Mapping
 from app.service.corridors.options import Progress, TrackOptions, starting_set
-from app.service.corridors.views import Corridors, clustered
+from app.service.corridors.views import Corridors, RunLine, clustered
 from app.tracks.clean import clean_tracks
 from app.tracks.corridors.grid import Grid
 from app.tracks.corridors.runs import cut_runs
 from app.tracks.corridors.saved import FamilySet, Route
 from app.tracks.coverage import SWAPPED, off_map
 from app.tracks.plane import Plane
+from app.tracks.ragged import thinned
 from app.tracks.read import read_tracks
 from app.tracks.regions import Region, outline
 
 NEARBY_M = 50_000  # sparse tracks may cross both regions with no point between
 ROUTE_DETAIL_M = 15.0
+DRAWN_RUNS, DRAWN_POINTS = 3000, 100
 _USUAL_ROWS = 2_000_000  # a file's length is not known until it is read
 
 
@@ -61,4 +64,10 @@ def families_of_tracks(
         lon, lat = np.round(plane.degrees(*shapely.get_coordinates(simple).T), 6).tolist()
         return Route(list(zip(lon, lat, strict=True)), None, round(simple.length / 1000, 1))
 
-    return clustered(saved, runs.table, Grid(runs, saved.cell), route_of, zone, warnings, progress)
+    found = clustered(saved, runs.table, Grid(runs, saved.cell), route_of, zone, warnings, progress)
+    lines: list[RunLine] = [
+        {"corridor": corridor, "route": thinned(runs.places[runs.starts[run] : runs.starts[run + 1]], DRAWN_POINTS)}
+        for run, corridor in enumerate(found.runs["corridor"])
+        if run % -(-len(found.runs) // DRAWN_RUNS) == 0
+    ]
+    return replace(found, lines=lines)

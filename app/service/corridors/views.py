@@ -1,7 +1,7 @@
 """Families and their runs as users get them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -42,6 +42,11 @@ class FamilyView(TravelTime):
     gantries: list[str] | None
 
 
+class RunLine(TypedDict):
+    corridor: int
+    route: list[list[float]]
+
+
 @dataclass(frozen=True)
 class Corridors:
     """`families` count every run that `saved` holds; `runs` are those of this input, with corridor 0 for none."""
@@ -50,6 +55,7 @@ class Corridors:
     runs: pl.DataFrame  # track_id or trip_id, corridor, vehicle_id, vehicle_class, start, end (ISO 8601), minutes
     saved: FamilySet
     warnings: list[str]
+    lines: list[RunLine] = field(default_factory=list)  # of some of the runs, if they are tracks
 
     def run_rows(self) -> Iterator[dict[str, Any]]:
         return self.runs.iter_rows(named=True)

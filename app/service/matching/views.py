@@ -55,3 +55,4 @@ class Match(TypedDict):
     gantries: NotRequired[list[GantryPassed]]
     charges: NotRequired[Charges]
     lines: NotRequired[list[list[list[float]]]]
+    positions: NotRequired[list[list[float]]]

@@ -10,7 +10,7 @@ from app.feed.limits import MAX_FIELD_CHARS
 from app.feed.mapping import DateOrder, Mapping
 from app.service.audit.subjects import Subject
 from app.service.corridors.options import JourneyOptions, TrackOptions
-from app.service.corridors.views import FamilyView
+from app.service.corridors.views import FamilyView, RunLine
 from app.service.matching.views import Match
 from app.service.tracks.catalog import MapName
 from app.tracks.datum import Datum
@@ -18,7 +18,9 @@ from app.tracks.datum import Datum
 MatchFormat = Literal["json", "geojson"]
 Format = Literal["json", "geojson", "csv", "runs", "runs-csv"]
 Text = Annotated[str, Field(max_length=MAX_FIELD_CHARS, pattern=r"^[^\x00]*$")]
-_REGION = "GeoJSON, or a box as `west,south,east,north`. Left out, it is taken from the JSON body."
+_REGION = (
+    "GeoJSON, or a box as `west,south,east,north`. Or give it in the JSON body, beside `tracks` or a Base64 `file`."
+)
 
 
 def _known(encoding: str) -> str:
@@ -47,7 +49,7 @@ class MatchTask(Upload):
     gantries: bool = Field(False, description="List the gantries of the stored network that were passed.")
     charges: bool = Field(False, description="List those too that the vehicle's stored trips lack.")
     vehicle: Text | None = Field(None, description="Whose trips; else the track's `vehicle_id`, else its id.")
-    lines: bool = Field(False, description="Give each route's geometry in JSON too.")
+    lines: bool = Field(False, description="Give each route's `lines` in JSON, and up to 2,000 GPS `positions`.")
     reward: Literal["best", "paper"] = "best"
     solver: Literal["dp", "q-learning"] = "dp"
 
@@ -55,6 +57,8 @@ class MatchTask(Upload):
 class TrackCorridorsTask(Upload, TrackOptions):
     origin: str | None = Field(None, description=_REGION, examples=["117.1,31.7,117.3,31.9"])
     destination: str | None = Field(None, description=_REGION, examples=["118.3,31.2,118.5,31.4"])
+    regions_datum: Datum | None = Field(None, description="Where it is not that of the tracks.")
+    lines: bool = Field(False, description="Give the ways of up to 3,000 of the runs in JSON, to draw them.")
 
 
 class TripCorridorsTask(JourneyOptions):
@@ -90,6 +94,7 @@ class Families(TypedDict):
     """Largest first."""
 
     families: list[FamilyView]
+    lines: NotRequired[list[RunLine]]
     warnings: list[str]
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import polars as pl
 from msgspec.json import encode
 
 from app.errors import BadInput, GantrycastError
@@ -24,9 +25,12 @@ from app.service.runtime import Runtime
 from app.service.tracks.drawing import parse_box
 from app.service.tracks.tasks import Answer, MatchTask, RoadsTask, Task, TrackCorridorsTask, TripCorridorsTask
 from app.tracks.datum import Datum
+from app.tracks.ragged import thinned
 
 if TYPE_CHECKING:
     from app.tracks.regions import Region
+
+MOST_POSITIONS = 2000
 
 
 def perform(runtime: Runtime, task: Task, body: bytes, tell: Tell) -> Answer:
@@ -39,12 +43,12 @@ def perform(runtime: Runtime, task: Task, body: bytes, tell: Tell) -> Answer:
 
     fields = _fields(body)
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, safe_name(task.filename))).write_bytes(fields.get("tracks", body))
+        (path := Path(folder, safe_name(task.filename))).write_bytes(_file(fields, body))
         try:
             if isinstance(task, MatchTask):
                 return _match(runtime, task, path, tell)
             if isinstance(task, TrackCorridorsTask):
-                return _families(_of_tracks(runtime, task, fields, path, tell), f"{folder}/")
+                return _families(_of_tracks(runtime, task, fields, path, tell), f"{folder}/", task.lines)
             if isinstance(task, RoadsTask):
                 stored = store_roads(runtime, task, path, tell)
                 return Answer({"json": encode(stored)}, {"edges": stored["edges"]})
@@ -65,10 +69,20 @@ def safe_name(filename: str | None) -> str:
 
 
 def _fields(body: bytes) -> dict[str, msgspec.Raw]:
-    """Those of a JSON object that wraps the `tracks`."""
+    """Those of a JSON object that wraps the `tracks`, or their `file`."""
     with suppress(ValueError, RecursionError):
-        return fields if "tracks" in (fields := msgspec.json.decode(body, type=dict[str, msgspec.Raw])) else {}
+        fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+        return fields if "tracks" in fields or {"file", "origin"} <= fields.keys() else {}
     return {}
+
+
+def _file(fields: dict[str, msgspec.Raw], body: bytes) -> bytes | msgspec.Raw:
+    if "tracks" in fields or not fields:
+        return fields.get("tracks", body)
+    try:
+        return msgspec.json.decode(fields["file"], type=bytes)
+    except ValueError:
+        raise BadInput("`file` must be the file of tracks in Base64") from None
 
 
 def _without(folder: str, warnings: Iterable[str]) -> list[str]:
@@ -98,6 +112,9 @@ def _match(runtime: Runtime, task: MatchTask, path: Path, tell: Tell) -> Answer:
         lines=True,
         progress=lambda share: tell("matching", 0.2 + 0.75 * share),
     )
+    places = tracks.points.select("lon", "lat").to_numpy()
+    groups = tracks.points.with_row_index().group_by("track_id").agg(pl.col("index").sort_by("time"))
+    rows_of = {name: rows.to_numpy() for name, rows in zip(*groups, strict=True)} if task.lines else {}
     plain: list[msgspec.Raw] = []
     summary, named, ids = dict.fromkeys(("matched", "partial", "unmatched"), 0), [], {*warnings}
 
@@ -107,9 +124,11 @@ def _match(runtime: Runtime, task: MatchTask, path: Path, tell: Tell) -> Answer:
             yield match
             if not task.lines:
                 del match["lines"]
+            else:
+                match["positions"] = thinned(places[rows_of[match["track_id"]]], MOST_POSITIONS)
             plain.append(msgspec.Raw(encode(match)))
             summary[match["status"]] += 1
-            named.extend(shown_in({**match, "edges": None, "lines": None}))
+            named.extend(shown_in({**match, "edges": None, "lines": None, "positions": None}))
             ids.add(match["track_id"])
 
     files = {"geojson": b"".join(geojson(noted())), "json": encode({"matches": plain, "warnings": warnings})}
@@ -122,7 +141,8 @@ def _of_tracks(
     from app.service.corridors.tracks import families_of_tracks
 
     ends = {"origin": task.origin, "destination": task.destination}
-    a, b = (_region(_document(text or fields.get(name), name), name, task.datum) for name, text in ends.items())
+    datum = task.regions_datum or task.datum
+    a, b = (_region(_document(text or fields.get(name), name), name, datum) for name, text in ends.items())
     return families_of_tracks(path, a, b, runtime.settings.timezone, task, None, task.mapping(), tell)
 
 
@@ -146,10 +166,11 @@ def _region(document: object, name: str, datum: Datum) -> "Region":
     return region_of(features_of(document, name), name, datum)
 
 
-def _families(found: Corridors, folder: str) -> Answer:
+def _families(found: Corridors, folder: str, lines: bool = False) -> Answer:
     runs, warnings = found.runs.to_dicts(), _without(folder, found.warnings)
+    drawn = {"lines": found.lines} if lines else {}
     files = {
-        "json": encode({"families": found.families, "warnings": warnings}),
+        "json": encode({"families": found.families, "warnings": warnings, **drawn}),
         "geojson": encode(families_geojson(found.families)),
         "csv": families_csv(found.families),
         "runs": encode({"runs": runs}),
