@@ -77,7 +77,8 @@ def _routes(rng: np.random.Generator, scene: Scene) -> list[Floats]:
         room = 0.9 / forks
         other_ways = np.array(
             [
-                _bump(along, 0.05 + fork * room, rng.uniform(0.75, 1.25) * scene.fork_share * room) * rng.choice([-1, 1])
+                _bump(along, 0.05 + fork * room, rng.uniform(0.75, 1.25) * scene.fork_share * room)
+                * rng.choice([-1, 1])
                 for fork in range(forks)
             ]
         )

@@ -174,6 +174,9 @@ class Forecasts:
                  WHERE method = :method"""
         run(connection, sql, method=method, id=secrets.token_hex(8), made=made_from, bulletin=bulletin, jams=jams)
 
+    def remove(self, fit_id: str) -> None:
+        self._database.rows("DELETE FROM travel_forecasts WHERE fit_id = :id", id=fit_id)
+
 
 def _packed(cells: pl.DataFrame, steps: list[int]) -> list[bytes]:
     cells = cells.sort("step", "series")

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from app.travel.bulletin import PAST_STEPS, Bulletin, Fit
-from app.travel.forecast.model import HORIZON, Model
+from app.travel.forecast.model import HORIZON
 from app.travel.grid import SERIES, Floats, Grid, filled, gather
 from app.travel.jams import JAM_RATIO, Jams
 from app.travel.places import Places
@@ -41,10 +41,8 @@ class Table(NamedTuple):
 class Board:
     """`history` gives the measured speeds of some series from one step to another, for times before the bulletin's."""
 
-    def __init__(
-        self, fit: Fit, model: Model, bulletin: Bulletin, history: Callable[[pl.DataFrame, int, int], Grid]
-    ) -> None:
-        self.fit, self.model, self.bulletin, self.layout, self._history = fit, model, bulletin, bulletin.layout, history
+    def __init__(self, fit: Fit, bulletin: Bulletin, history: Callable[[pl.DataFrame, int, int], Grid]) -> None:
+        self.fit, self.bulletin, self.layout, self._history = fit, bulletin, bulletin.layout, history
         self.as_of = (bulletin.last + 1) * STEP
         roads, spans = self.layout.roads, fit.spans
         self.metres = np.array([road.metres for road in roads], float)
@@ -104,7 +102,7 @@ class Board:
             known[:, past] = filled(known[:, past], HELD_STEPS)
         is_live = np.isfinite(bulletin.speeds[:, PAST_STEPS // 2 : PAST_STEPS]).any(axis=1)
         basis = np.where(np.isnan(known), USUAL, np.where(past, MEASURED, np.where(is_live[:, None], FORECAST, USUAL)))
-        usual = gather(self.model.usual(steps), np.arange(count))
+        usual = gather(self.fit.model.usual(steps), np.arange(count))
         return _or(_or(known, usual), bulletin.speeds[:, -1:]), basis
 
     def _seconds(self, speeds: Floats, rows: Array) -> Array:

@@ -20,7 +20,7 @@ Series = tuple[str, str, str | None]
 class Fit(Stored, frozen=True):
     """`metres` are the lengths that turned measured times into the model's speeds."""
 
-    model: bytes
+    model: Model
     network: Network
     metres: list[tuple[str, str, float]]
     classes: dict[str, float]  # each one's usual time over that of all together

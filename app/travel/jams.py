@@ -4,7 +4,7 @@ import numpy as np
 
 from app.travel.stored import Stored
 
-JAM_RATIO = 1.3  # over the usual time. Below it, a vehicle's class and own pace say more than the forecast
+JAM_RATIO = 1.5  # over the usual time. Below it, a vehicle's class and own pace say more than the forecast
 
 
 class Jams(Stored, frozen=True):

@@ -71,3 +71,19 @@ def test_without_data_or_the_extra_the_commands_say_what_to_do(run, monkeypatch,
     assert "gantrycast travel import" in run("travel", "route", A, B)[2]
     assert "pip install '.[travel]'" in run("travel", "fit", "--method", "paper")[2]
     assert "none of the 2 rows" in run("travel", "import", m05a(tmp_path / "empty.csv", [0, 1], (A, B, 31, 0, 0)))[2]
+
+
+def test_the_papers_method_uses_arima_once_that_is_fitted(speeds, objects):
+    def forecaster():
+        [found] = objects("travel", "route", A, C, "--method", "paper")
+        return found["forecaster"], any("ARIMA" in note for note in found["notes"])
+
+    assert forecaster() == ("best", True)
+    objects("travel", "fit", "--method", "paper", "--days", "1")
+    assert forecaster() == ("arima", False)
+
+
+def test_a_fit_that_another_version_made_is_replaced(speeds, objects, runtime):
+    objects("travel", "fit")
+    runtime.database.rows("UPDATE travel_forecasts SET fit = :empty", empty=b"\x80")
+    assert objects("travel", "route", A, C)[0]["routes"][0]["points"] == [A, B, C]

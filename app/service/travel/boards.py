@@ -5,11 +5,13 @@ import time
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
 from app.service.runtime import Runtime
 from app.service.travel.speeds import load_grid
 from app.travel.board import Board
 from app.travel.bulletin import Bulletin, Fit
-from app.travel.forecast.model import Method, Model
+from app.travel.forecast.model import Method
 
 RECENT_SECONDS = 0.25
 
@@ -43,15 +45,15 @@ class Boards:
                 return None
             if held and row["bulletin"] is None:
                 return held.board
-            if held and row["fit"] is None:
-                fit, model = held.board.fit, held.board.model
-            else:
-                fit = Fit.from_bytes(row["fit"])
-                model = Model.from_bytes(fit.model)
-            board = board_of(self.runtime, fit, model, Bulletin.from_bytes(row["bulletin"]))
+            try:
+                fit = held.board.fit if held and row["fit"] is None else Fit.from_bytes(row["fit"])
+                board = board_of(self.runtime, fit, Bulletin.from_bytes(row["bulletin"]))
+            except msgspec.ValidationError:  # another version of Gantrycast made it, and this one will fit its own
+                self.runtime.travel_forecasts.remove(row["fit_id"])
+                return None
             self._held[method] = _Held(row["fit_id"], row["bulletin_id"], board)
             return board
 
 
-def board_of(runtime: Runtime, fit: Fit, model: Model, bulletin: Bulletin) -> Board:
-    return Board(fit, model, bulletin, partial(load_grid, runtime, fit.spans))
+def board_of(runtime: Runtime, fit: Fit, bulletin: Bulletin) -> Board:
+    return Board(fit, bulletin, partial(load_grid, runtime, fit.spans))

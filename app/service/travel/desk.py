@@ -41,10 +41,10 @@ class Desk:
         return board, {
             "as_of": self.stamp(board.as_of),
             "method": method,
-            "forecaster": board.model.method,
+            "forecaster": board.fit.model.method,
             "vehicle_class": vehicle_class,
             "classes": list(board.fit.classes),
-            "notes": [unfitted] if board.model.method != FORECASTERS[method] else [],
+            "notes": [unfitted] if board.fit.model.method != FORECASTERS[method] else [],
         }
 
     def time(self, text: str | None, board: Board, now: int) -> float:

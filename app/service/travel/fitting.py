@@ -92,14 +92,14 @@ def _fit(runtime: Runtime, method: Method, days: int | None, report: Report, hur
     grid = load_grid(runtime, layout.metres, series, first, last)
     model = fit(grid, settings.timezone, method, calendar_of(settings).is_rest_day)
     timed = [(*pair, road.metres) for pair, at in layout.segments.items() if (road := layout.roads[at]).learnt]
-    fitted = Fit(model.to_bytes(), network, timed, classes, free_speeds(model, last))
+    fitted = Fit(model, network, timed, classes, free_speeds(model, last))
 
     since = min(since, runtime.travel_steps.first_with_data(_oldest(runtime, last, None)) or since) if days else since
     summary = {"model": version, "since": since, "first": first, "last": last, "series": len(series)}
     with runtime.database.transaction(Lock.TRAVEL_BULLETIN) as connection:
         if not (hurried and runtime.travel_forecasts.describe()):
             runtime.travel_forecasts.put_fit(connection, method, fitted.to_bytes(), summary)
-            publish(runtime, connection, method, fitted, model, last)
+            publish(runtime, connection, method, fitted, last)
 
 
 def _window(runtime: Runtime, version: int | None, days: int | None) -> tuple[int, int] | None:

@@ -11,7 +11,7 @@ from app.service.travel.measuring import EXACT_STEPS, measure, stale_steps
 from app.service.travel.speeds import load_grid
 from app.store.database import Lock, Transaction
 from app.travel.bulletin import Fit, bulletin_of
-from app.travel.forecast.model import RECENT_STEPS, Method, Model
+from app.travel.forecast.model import RECENT_STEPS, Method
 from app.travel.grid import STEP, rows_of
 from app.travel.layout import Layout, lay_out
 
@@ -39,15 +39,15 @@ def refresh(boards: Boards) -> None:
         for method in filter(methods.__contains__, METHODS):
             if (stale or methods[method]["made_from"] != made_from) and (board := boards.stored(method)):
                 with runtime.database.transaction() as connection:
-                    publish(runtime, connection, method, board.fit, board.model, last)
+                    publish(runtime, connection, method, board.fit, last)
 
 
-def publish(runtime: Runtime, connection: Transaction, method: Method, fit: Fit, model: Model, last: int) -> None:
+def publish(runtime: Runtime, connection: Transaction, method: Method, fit: Fit, last: int) -> None:
     """The caller holds the lock for bulletins."""
     made_from, (layout, together) = _made_from(runtime, last), layout_of(runtime, fit.network)
-    series = pl.concat([model.series, together.filter(rows_of(together, model.series) < 0)])
-    bulletin = bulletin_of(model, layout, load_grid(runtime, fit.spans, series, last - RECENT_STEPS + 1, last))
-    jams = board_of(runtime, fit, model, bulletin).jams()
+    series = pl.concat([known := fit.model.series, together.filter(rows_of(together, known) < 0)])
+    bulletin = bulletin_of(fit.model, layout, load_grid(runtime, fit.spans, series, last - RECENT_STEPS + 1, last))
+    jams = board_of(runtime, fit, bulletin).jams()
     runtime.travel_forecasts.put_bulletin(connection, method, made_from, bulletin.to_bytes(), jams.to_bytes())
 
 
