@@ -5,7 +5,7 @@ import polars as pl
 
 from app.network.network import Network
 from app.travel.forecast.model import HORIZON, Model
-from app.travel.grid import SERIES, STEPS_A_DAY, Grid
+from app.travel.grid import SERIES, STEPS_A_DAY, Floats, Grid, gather, rows_of
 from app.travel.layout import Layout, Pair
 from app.travel.stored import Stored
 
@@ -13,6 +13,8 @@ PAST_STEPS = 12  # that a bulletin carries
 OWN_CLASSES = 6  # the commonest are forecast by themselves, where they are seen in this share of the steps:
 OWN_SHARE = 0.3
 MOST_CLASSES = 100
+STANDING_RATIO, JAM_VEHICLES = 1.8, 5  # over the usual time, and with so many vehicles, in each of the last two steps
+JAM_KEPT = 0.93  # of the log of its delay, from step to step
 
 Series = tuple[str, str, str | None]
 
@@ -64,4 +66,20 @@ def free_speeds(model: Model, last: int) -> np.ndarray:
 def bulletin_of(model: Model, layout: Layout, recent: Grid) -> Bulletin:
     forecast = model.forecast(recent, HORIZON)
     past = recent.between(recent.last - PAST_STEPS + 1, recent.last).for_series(forecast.series)
-    return Bulletin(layout, forecast.series.rows(), recent.last, np.hstack([past.speeds, forecast.speeds]))
+    usual = gather(model.usual(recent.last + np.arange(HORIZON + 1)), np.arange(len(past.series)))
+    speeds = _with_standing_jams(forecast.speeds, past, usual)
+    return Bulletin(layout, forecast.series.rows(), recent.last, np.hstack([past.speeds, speeds]))
+
+
+def _with_standing_jams(forecast: Floats, past: Grid, usual: Floats) -> Floats:
+    """A model whose history had no jam takes one for noise. Where it does, the jam is taken to fade slowly instead.
+
+    `usual` begins a step before the forecast. A jam is judged by all classes together, and holds up each.
+    """
+    delays = np.log(usual[:, :1] / past.speeds[:, -2:])
+    delays[past.volumes[:, -2:] < JAM_VEHICLES] = np.nan
+    together = rows_of(past.series.with_columns(vehicle_class=pl.lit(None, pl.String)), past.series)
+    delay = gather(delays.min(axis=1), together)
+    ignored = (delay > np.log(STANDING_RATIO)) & (np.log(usual[:, 1] / forecast[:, 0]) < delay / 2)
+    fading = gather(usual[:, 1:], together) * np.exp(-delay[:, None] * JAM_KEPT ** np.arange(1, HORIZON + 1))
+    return np.where(ignored[:, None], np.minimum(forecast, fading), forecast).astype(np.float32)
