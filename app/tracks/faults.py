@@ -17,7 +17,7 @@ ACCELERATION = 3.0  # m/s²
 NOISE_M = 50.0
 LEAP_COST = 8  # an impossible step is believed if avoiding it costs more points than this
 LEAP_M = 5000.0  # a believed step that is this much too long begins a new trip
-STANDSTILL_M, STANDSTILL_S, STANDSTILL_POINTS = 30.0, 60.0, 5
+STANDSTILL_M, STANDSTILL_S, STANDSTILL_POINTS, STANDSTILL_GAP_S = 30.0, 60.0, 5, 120.0
 STAY_M, STAY_POINTS = 150.0, 8  # fewer points at one place may be a bus on its loop, unless they span SILENCE_S
 SILENCE_S = 3600.0
 _METRES_A_DEGREE = 111_195.0
@@ -131,7 +131,7 @@ def _halts(fixes: Floats, kept: Indices, verdict: Verdicts, begins: Flags, stay_
             last = _last_within(fixes, kept, first, radius)
             count, lasted = last - first + 1, fixes[kept[last], 0] - fixes[kept[first], 0]
             if radius == STANDSTILL_M:
-                if count >= STANDSTILL_POINTS and lasted >= STANDSTILL_S:
+                if count >= STANDSTILL_POINTS and STANDSTILL_S <= lasted <= STANDSTILL_GAP_S * count:
                     verdict[kept[first + 1 : last]] = STANDSTILL
             elif lasted >= stay_s and (count >= STAY_POINTS or lasted > 1.5 * SILENCE_S):
                 middle, arrives, leaves = kept[(first + last) // 2], first, last

@@ -81,5 +81,5 @@ def shapes_of(features: list[Feature], datum: Datum = "wgs84") -> "np.ndarray[An
 def _shape(feature: Feature) -> shapely.Geometry:
     try:
         return shapely.geometry.shape(feature.geometry)
-    except (shapely.errors.ShapelyError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except Exception as error:  # shapely lets through whatever Python raises on lists of the wrong shape
         raise BadInput(f"{feature.origin} has no valid geometry: {shown(str(error))}") from None

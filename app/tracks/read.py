@@ -19,7 +19,7 @@ from app.tracks.datum import Datum, to_wgs84
 from app.tracks.features import feature_batches
 from app.tracks.geojson import read_features
 from app.tracks.gpx import gpx_batches
-from app.tracks.limits import MAX_TRACK_BYTES, check_points
+from app.tracks.limits import MAX_GEOJSON_BYTES, MAX_TRACK_BYTES, check_points
 from app.tracks.sources import Batch, batches_of, lack, table_batches
 
 POINT_SCHEMA = pl.Schema(
@@ -112,10 +112,13 @@ def _batches(path: Path, mapping: Mapping, gpx_names: set[str]) -> Iterator[Batc
         start = stream.read(1 << 16).lstrip()
     if start.startswith("<"):
         return gpx_batches(path, encoding, _stem(path), gpx_names)
-    if not json_form(path, encoding):
-        return table_batches(path, mapping)
-    if ".geojson" in path.suffixes or '"coordinates"' in start or '"features"' in start:
+    is_json = json_form(path, encoding)
+    if ".geojson" in path.suffixes or (is_json and ('"coordinates"' in start or '"features"' in start)):
         return feature_batches(read_features(path, encoding), _stem(path))
+    if not is_json:
+        return table_batches(path, mapping)
+    if path.stat().st_size > MAX_GEOJSON_BYTES:
+        raise TooLarge(f"{path} is larger than the limit for JSON of {MAX_GEOJSON_BYTES >> 20} MiB; use CSV or Parquet")
     table = json_table(path, encoding, mapping.envelope)
     if lacking := lack(table.header):
         raise BadInput(f"{path} {lacking}")

@@ -65,8 +65,8 @@ def learn(
         known, sizes, pending = known.rows(kept), np.append(sizes, counts)[kept], pending[BATCH:]
     assert known is not None
     labels, fits = known.likeliest(sightings, sizes)
-    unplaced = pending[fits[pending] < _lenient(vigilance)]
-    labels[unplaced] = NONE
+    if len(pending) or len(sizes) >= MAX_CATEGORIES:
+        labels[fits < _lenient(vigilance)] = NONE
     return labels, known
 
 

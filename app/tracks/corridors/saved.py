@@ -65,13 +65,20 @@ class FamilySet(msgspec.Struct, tag="gantrycast families 1", tag_field="format")
 
 
 def family_of(profiles: Profiles, row: int, route: Route) -> Family:
-    cover, seen = (matrix[[row]].toarray()[0].astype(float).clip(0, 1) for matrix in (profiles.cover, profiles.seen))
+    cover, seen = (
+        matrix[[row]].toarray()[0].astype(float).round(6).clip(0, 1) for matrix in (profiles.cover, profiles.seen)
+    )
     cells = np.flatnonzero(cover)
     return Family(route, profiles.vocabulary[cells].tolist(), cover[cells].tolist(), seen[cells].tolist())
 
 
 def encode_families(families: FamilySet) -> bytes:
-    return msgspec.json.encode(families)
+    data = msgspec.json.encode(families)
+    if len(data) > MAX_SAVED_BYTES:
+        raise TooLarge(
+            f"the families would pass the limit for a saved set of {MAX_SAVED_BYTES >> 20} MiB; begin a new one"
+        )
+    return data
 
 
 def decode_families(data: bytes, name: str) -> FamilySet:
