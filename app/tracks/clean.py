@@ -1,6 +1,7 @@
 """Orders the points of tracks, drops those that mislead, and splits logs into trips."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ import polars as pl
 from app.tracks import faults
 
 STAY_MINUTES = 20.0
+_POINTS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -23,21 +25,25 @@ def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cl
     """
     points, track = _in_order(points)
     seconds = points["time"].dt.epoch("us").to_numpy() / 1e6
-    lon, lat = (np.array(points[name], np.float64) for name in ("lon", "lat"))
+    lon, lat = (points[name].cast(pl.Float64).to_numpy() for name in ("lon", "lat"))
     starts = np.append(np.flatnonzero(np.diff(track, prepend=-1)), len(track))
-    verdicts, begins = faults.judge(starts, seconds, lon, lat, 60.0 * stay_minutes)
+    verdicts, begins = np.zeros(len(track), np.uint8), np.zeros(len(track), np.bool_)
+    cuts = np.unique(starts.searchsorted([*range(0, len(track), _POINTS_AT_ONCE), len(track)]))
+    for first, last in pairwise(cuts):
+        its, own = slice(starts[first], starts[last]), starts[first : last + 1] - starts[first]
+        verdicts[its], begins[its] = faults.judge(own, seconds[its], lon[its], lat[its], 60.0 * stay_minutes)
     kept = verdicts == faults.KEPT
     counts = np.bincount(verdicts, minlength=len(faults.CAUSES) + 1)[1:]
     points = points.filter(kept).with_columns(trip=np.cumsum(begins[kept], dtype=np.int64) - 1)
     return Cleaned(points, dict(zip(faults.CAUSES, map(int, counts), strict=True)))
 
 
-def trip_starts(points: pl.DataFrame) -> "np.ndarray[tuple[int, ...], np.dtype[np.intp]]":
+def trip_starts(points: pl.DataFrame) -> faults.Indices:
     """Trip i of cleaned points is the rows from `starts[i]` up to `starts[i + 1]`."""
     return np.append(np.flatnonzero(np.diff(points["trip"].to_numpy(), prepend=-1)), points.height)
 
 
-def _in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, "np.ndarray[tuple[int, ...], np.dtype[np.int64]]"]:
+def _in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, faults.Indices]:
     runs = points["track_id"].rle().struct.unnest()
     first = runs.with_row_index().select(pl.col("index").first().over("value")).to_series()
     track = np.repeat(first.to_numpy().astype(np.int64), runs["len"].to_numpy())

@@ -1,12 +1,13 @@
 """Runs as patterns on a grid of degrees."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import njit
 
 from app.errors import TooLarge
-from app.tracks.corridors.patterns import Array, Patterns
+from app.tracks.corridors.patterns import Array, Patterns, distinct, spans
 from app.tracks.corridors.runs import Runs
 
 FINE = 3  # sightings and bands are on a grid this many times as fine
@@ -17,7 +18,7 @@ WIDEST = 16.0
 JITTERS = 2.0  # a noisy run's band is at least this many times its median jitter
 JITTER_POINTS, JITTER_STEP = 15, 8.0  # with fewer points, or more fine cells between them, bends would pass for noise
 MAX_RUN_CELLS, MAX_CELLS = 10_000, 100_000_000
-_PIECE = 16.0
+_PIECE, _RUNS_AT_ONCE, _AXIS_BITS = 16.0, 100, 24
 
 
 class Grid:
@@ -25,103 +26,76 @@ class Grid:
 
     def __init__(self, runs: Runs, cell: float) -> None:
         self._starts, self._places = runs.starts, (runs.places + np.array([360, 180])) / cell
-        lengths = _lengths(self._starts, self._places)
+        self._steps = np.append(np.hypot(*np.diff(self._places, axis=0).T), 0)  # from each point to its run's next
+        self._steps[runs.starts[1:] - 1] = 0
+        lengths = np.add.reduceat(self._steps, runs.starts[:-1])
         if lengths.max(initial=0) > MAX_RUN_CELLS or lengths.sum() > MAX_CELLS:
             limit = f"{MAX_RUN_CELLS:,} cells each or {MAX_CELLS:,} in all"
             raise TooLarge(f"the runs are longer than the limit of {limit}; use larger cells")
-        self.sightings = Patterns(*_sightings(self._starts, self._places))
+        self.sightings = _patterns(np.arange(len(lengths)), self._seen)
 
     def lines(self, rows: Array) -> Patterns:
-        return Patterns(*_lines(self._starts, self._places, rows))
+        return _patterns(rows, self._joined)
 
     def bands(self, rows: Array) -> Patterns:
-        return Patterns(*_bands(self._starts, self._places, rows))
+        return _patterns(rows, self._widened)
+
+    def _seen(self, rows: Array) -> tuple[Array, Array]:
+        """The fine cells of the observed points; of a run's two ends if it has none."""
+        first, end = self._starts[rows], self._starts[rows + 1]
+        points, owners = spans(first + (end - first > 2), end - (end - first > 2))
+        return owners, _codes(FINE * self._places[points])
+
+    def _joined(self, rows: Array) -> tuple[Array, Array]:
+        """The cells on the straight lines from point to point."""
+        points, owners = spans(self._starts[rows], self._starts[rows + 1])
+        counts = 1 + (4 * self._steps[points]).astype(np.int64)
+        parts, steps = spans(0 * counts, counts)
+        here, there = self._places[points], self._places[points + (counts > 1)]
+        return owners[steps], _codes(here[steps] + ((there - here) / counts[:, None])[steps] * parts[:, None])
+
+    def _widened(self, rows: Array) -> tuple[Array, Array]:
+        """The fine cells where a run may have been: near its line, and further from it far from any point."""
+        runs = (FINE * self._places[self._starts[row] : self._starts[row + 1]] for row in rows)
+        cells = [_band(points, min(max(BAND, JITTERS * _jitter(points[1:-1])), WIDEST)) for points in runs]
+        return np.arange(len(rows)).repeat(list(map(len, cells))), np.concatenate(cells)
 
 
-@njit(cache=True, inline="always")
-def _code(x: float, y: float) -> int:
-    return (int(x) << 32) + int(y)
+def _codes(places: Array) -> Array:
+    whole = places.astype(np.int64)
+    return (whole[:, 0] << _AXIS_BITS) + whole[:, 1]
 
 
-@njit(cache=True)
-def _lengths(starts: Array, places: Array) -> Array:
-    lengths = np.zeros(len(starts) - 1)
-    for run in range(len(lengths)):
-        for at in range(starts[run] + 1, starts[run + 1]):
-            lengths[run] += math.hypot(places[at, 0] - places[at - 1, 0], places[at, 1] - places[at - 1, 1])
-    return lengths
+def _patterns(rows: Array, cells_of: Callable[[Array], tuple[Array, Array]]) -> Patterns:
+    """`cells_of` gives the cells of some runs, with repeats, and before them the place of the run that each is of."""
+    sizes, codes = [np.zeros(1, np.int64)], [np.empty(0, np.int64)]
+    for first in range(0, len(rows), _RUNS_AT_ONCE):
+        owners, cells = cells_of(rows[first : first + _RUNS_AT_ONCE])
+        owners, cells = np.divmod(distinct((owners << 2 * _AXIS_BITS) + cells), 1 << 2 * _AXIS_BITS)
+        sizes.append(np.bincount(owners))
+        codes.append(cells)
+    return Patterns(np.concatenate(sizes).cumsum(), np.concatenate(codes))
 
 
-@njit(cache=True)
-def _append(ends: Array, codes: Array, run: int, found: list[int]) -> Array:
-    """Adds a pattern of the distinct codes found, and gives the codes, moved if they needed more room."""
-    ordered, end = np.sort(np.array(found)), ends[run]
-    if end + len(ordered) > len(codes):
-        codes = np.concatenate((codes, np.empty(len(codes) + len(ordered), np.int64)))
-    for at in range(len(ordered)):
-        if at == 0 or ordered[at] != ordered[at - 1]:
-            codes[end] = ordered[at]
-            end += 1
-    ends[run + 1] = end
-    return codes
-
-
-@njit(cache=True, nogil=True)
-def _sightings(starts: Array, places: Array) -> tuple[Array, Array]:
-    """The fine cells of each run's observed points; of its two ends if it has none."""
-    ends, codes = np.zeros(len(starts), np.int64), np.empty(len(places), np.int64)
-    for run in range(len(starts) - 1):
-        skip = 1 if starts[run + 1] - starts[run] > 2 else 0
-        points = range(starts[run] + skip, starts[run + 1] - skip)
-        codes = _append(ends, codes, run, [_code(FINE * places[at, 0], FINE * places[at, 1]) for at in points])
-    return ends, codes[: ends[-1]]
-
-
-@njit(cache=True, nogil=True)
-def _lines(starts: Array, places: Array, rows: Array) -> tuple[Array, Array]:
-    """The cells on the straight lines that join each run's points."""
-    ends, codes = np.zeros(len(rows) + 1, np.int64), np.empty(0, np.int64)
-    for row, run in enumerate(rows):
-        found = [_code(places[starts[run], 0], places[starts[run], 1])]
-        for at in range(starts[run], starts[run + 1] - 1):
-            x, y = places[at, 0], places[at, 1]
-            east, north = places[at + 1, 0] - x, places[at + 1, 1] - y
-            steps = 1 + int(4 * math.hypot(east, north))
-            for step in range(1, steps + 1):
-                code = _code(x + east * step / steps, y + north * step / steps)
-                if code != found[-1]:
-                    found.append(code)
-        codes = _append(ends, codes, row, found)
-    return ends, codes[: ends[-1]]
-
-
-@njit(cache=True, nogil=True)
-def _bands(starts: Array, places: Array, rows: Array) -> tuple[Array, Array]:
-    """The fine cells where each run may have been: near its line, and further from it far from any point."""
-    ends, codes = np.zeros(len(rows) + 1, np.int64), np.empty(0, np.int64)
-    for row, run in enumerate(rows):
-        first, last = starts[run], starts[run + 1] - 1
-        x, y = FINE * places[first, 0], FINE * places[first, 1]
-        found, band = [_code(x, y)], max(BAND, JITTERS * _jitter(FINE * places[first + 1 : last]))
-        for at in range(first + 1, last + 1):
-            east, north = FINE * places[at, 0] - x, FINE * places[at, 1] - y
-            if at == last or math.hypot(east, north) >= 1:
-                _widen(found, x, y, east, north, band, at == first + 1, at == last)
-                x, y = x + east, y + north
-        codes = _append(ends, codes, row, found)
-    return ends, codes[: ends[-1]]
-
-
-@njit(cache=True)
 def _jitter(points: Array) -> float:
     """How far a point usually lies from the line through its neighbours."""
-    if len(points) < JITTER_POINTS:
-        return 0.0
     across, out = points[2:] - points[:-2], points[1:-1] - points[:-2]
-    spans = np.maximum(np.hypot(across[:, 0], across[:, 1]), 1e-9)
-    if np.median(spans) > 2 * JITTER_STEP:
+    widths = np.maximum(np.hypot(*across.T), 1e-9)
+    if len(points) < JITTER_POINTS or np.median(widths) > 2 * JITTER_STEP:
         return 0.0
-    return float(np.median(np.abs(across[:, 0] * out[:, 1] - across[:, 1] * out[:, 0]) / spans))
+    return float(np.median(np.abs(across[:, 0] * out[:, 1] - across[:, 1] * out[:, 0]) / widths))
+
+
+@njit(cache=True, nogil=True)
+def _band(points: Array, band: float) -> Array:
+    x, y, last = points[0, 0], points[0, 1], len(points) - 1
+    found = [(int(x) << _AXIS_BITS) + int(y)]
+    for at in range(1, last + 1):
+        east, north = points[at, 0] - x, points[at, 1] - y
+        if at == last or math.hypot(east, north) >= 1:
+            _widen(found, x, y, east, north, band, at == 1, at == last)
+            x, y = x + east, y + north
+    return np.array(found)
 
 
 @njit(cache=True)
@@ -141,4 +115,4 @@ def _widen(
                 unseen = min(length if is_first else along, length if is_last else length - along)
                 aside = (right - along * east / length) ** 2 + (up - along * north / length) ** 2
                 if aside <= min(band + bend * unseen, reach) ** 2:
-                    found.append(_code(column, line))
+                    found.append((column << _AXIS_BITS) + line)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.tracks.corridors.growth import code_of
-from app.tracks.corridors.patterns import Array, Patterns
+from app.tracks.corridors.patterns import Array, Patterns, spans
 
 
 def cut_journeys(trips: pl.DataFrame, origin: list[str], destination: list[str]) -> pl.DataFrame:
@@ -26,8 +26,8 @@ def cut_journeys(trips: pl.DataFrame, origin: list[str], destination: list[str])
     leaves, trip, at = marks["point"].is_in(origin).to_numpy(), marks["trip"].to_numpy(), marks["at"].to_numpy()
     pairs = np.flatnonzero(leaves[:-1] & ~leaves[1:] & (trip[:-1] == trip[1:]))
     first, last = at[pairs].astype(np.int64), at[pairs + 1].astype(np.int64)
-    spans = Patterns(np.column_stack([first, last + 1]).ravel(), np.arange(len(visits))).take(2 * np.arange(len(pairs)))
-    passed = visits[spans.codes].with_columns(run=np.arange(len(pairs)).repeat(spans.sizes))
+    rows, owners = spans(first, last + 1)
+    passed = visits[rows].with_columns(run=owners)
     gantries = passed.group_by("run", maintain_order=True).agg(pl.col("point").filter("is_gantry"))["point"]
     return trips.select("trip_id", "vehicle_id", "vehicle_class")[trip[pairs]].with_columns(
         start=visits["time"].gather(first),

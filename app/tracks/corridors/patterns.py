@@ -23,9 +23,8 @@ class Patterns:
         return np.diff(self.starts)
 
     def take(self, rows: Array) -> "Patterns":
-        sizes = self.starts[rows + 1] - self.starts[rows]
-        starts = np.append(0, sizes.cumsum())
-        return Patterns(starts, self.codes[np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(sizes)])
+        first, end = self.starts[rows], self.starts[rows + 1]
+        return Patterns(np.append(0, (end - first).cumsum()), self.codes[spans(first, end)[0]])
 
     def matrix(self, vocabulary: Array, values: Array | None = None) -> csr_array:
         """A row for each pattern and a column for each of these sorted codes. Other codes are left out."""
@@ -35,6 +34,12 @@ class Patterns:
         return csr_array(
             (data, columns[known], np.append(0, known.cumsum())[self.starts]), (len(self), len(vocabulary))
         )
+
+
+def spans(first: Array, end: Array) -> tuple[Array, Array]:
+    """Every number of the ranges, and the range that each is of."""
+    owners = np.arange(len(first)).repeat(end - first)
+    return np.arange(len(owners)) + (end - (end - first).cumsum())[owners], owners
 
 
 def distinct(*codes: Array) -> Array:

@@ -7,7 +7,7 @@ import polars as pl
 import shapely
 
 from app.errors import BadInput
-from app.tracks.corridors.patterns import Array, Patterns
+from app.tracks.corridors.patterns import Array, spans
 from app.tracks.regions import Region
 
 MOST_OVERLAP = 0.01  # of the smaller region: neighbours' outlines seldom agree exactly
@@ -42,16 +42,15 @@ def cut_runs(points: pl.DataFrame, origin: Region, destination: Region) -> Runs:
     left = 1 - _first_touch(places[first + 1], places[first], origin)
     reached = np.maximum(_first_touch(places[last], places[last + 1], destination), left - (last - first))
 
-    rows = Patterns(np.column_stack([first, last + 2]).ravel(), np.arange(len(places))).take(2 * np.arange(len(first)))
-    cut = places[rows.codes]
+    starts, cut = np.append(0, (last + 2 - first).cumsum()), places[spans(first, last + 2)[0]]
     ends = {}
     for name, at, step, share in (
-        ("start", rows.starts[:-1], first, left),
-        ("end", rows.starts[1:] - 1, last, reached),
+        ("start", starts[:-1], first, left),
+        ("end", starts[1:] - 1, last, reached),
     ):
         cut[at] = places[step] + share[:, None] * (places[step + 1] - places[step])
         ends[name] = (time[step] + (share * (time[step + 1] - time[step])).astype(np.int64)) // 10**6 * 10**6
-    return Runs(points.select("track_id", "vehicle_id", "vehicle_class")[first].with_columns(**ends), rows.starts, cut)
+    return Runs(points.select("track_id", "vehicle_id", "vehicle_class")[first].with_columns(**ends), starts, cut)
 
 
 def _steps_in(places: Array, trip: Array, region: Region) -> Array:
