@@ -70,7 +70,9 @@ def _matches(
     point = routes.point_first[later]
     skipped = np.hypot(*(axis[point] - axis[point - 1] for axis in (routes.points.x, routes.points.y)))
     sure = np.bincount(of_point, steps * routes.sure, size) / (metres + np.bincount(owner[later], skipped, size) + 1e-9)
-    names = part.select("track_id", pl.col("vehicle_id").backward_fill().over("track_id"))[starts[:-1]].rows()
+    named = np.append(np.flatnonzero(part["vehicle_id"].is_not_null().to_numpy()), part.height)
+    rows = np.minimum(named[named.searchsorted(starts[:-1])], starts[1:] - 1)  # each track's first with a vehicle
+    names = zip(*(part[name].gather(rows).to_list() for name in ("track_id", "vehicle_id")), strict=True)
     ids, first = graph.roads.ids.gather(routes.edge).to_list(), routes.first.tolist()
     counts, lengths, confidences = np.diff(starts).tolist(), metres.tolist(), sure.tolist()
     matches: list[Match] = [

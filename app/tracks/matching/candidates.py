@@ -51,6 +51,8 @@ def find_candidates(graph: Graph, points: Points, tuning: Tuning) -> tuple[Array
     moved = np.flatnonzero(_moved(points, tuning.apart_m))
     counts, edge, share, offset = _project(graph.pieces, graph.turns, graph.length, points.take(moved), tuning)
     fit = -(tuning.tails + 1) / 2 * np.log1p((offset / tuning.noise_m) ** 2 / tuning.tails)
+    track = points.track[moved]
+    fit *= np.where((np.diff(track, prepend=-1) | np.diff(track, append=-1)) != 0, tuning.at_ends, 1).repeat(counts)
     return moved[counts > 0], moved[counts == 0], Candidates(offsets(counts[counts > 0]), edge, share, offset, fit)
 
 

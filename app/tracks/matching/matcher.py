@@ -19,7 +19,7 @@ Reward = Literal["best", "paper"]
 Solver = Literal["dp", "q-learning"]
 SOLVERS = {"dp": solvers.dynamic_programming, "q-learning": solvers.q_learning}
 # The paper's search is for the shortest path, and its reward may favour any candidate.
-PAPER = Tuning(turn_m=0, u_turn_m=0, junction_m=0, popular=0, unused=0, pace=0, rare_turn_m=0, beam=30)
+PAPER = Tuning(turn_m=0, u_turn_m=0, junction_m=0, popular=0, unused=0, pace=0, rare_turn_m=0, beam=30, beam_m=2000)
 
 
 class Matched(NamedTuple):

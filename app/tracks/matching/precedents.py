@@ -36,7 +36,7 @@ class Precedents(NamedTuple):
     begin: Array  # the place in the library of the source's edge
     end: Array  # and of the target's
     routes: Array  # that took the path: its popularity
-    weight: Array  # the same, with each route weighed by its likeness to the track
+    reward: Array  # for that, with each route weighed by its likeness to the track
 
 
 def index_library(graph: Graph, library: Library) -> Passages:
@@ -148,6 +148,9 @@ def _follow(
                             paths[slot_path[slot], 2] += 1
                             weights[slot_path[slot]] += np.exp(max(likeness[r] - top, -20)) / (1 + late * late) ** 2
                     old = earlier[old]
+            whole, power = 0.0, tuning.share_power * seconds / (seconds + tuning.share_s)
+            for path in range(count):
+                whole += weights[path]
             for _ in range(min(count, MOST_PATHS)):
                 best = 0
                 for path in range(count):
@@ -156,6 +159,7 @@ def _follow(
                 old, new = paths[best, 0], paths[best, 1]
                 out.source[total], out.target[total] = state[old], state[new]
                 out.begin[total], out.end[total] = place[visit[old]], place[visit[new]]
-                out.routes[total], out.weight[total], weights[best] = paths[best, 2], weights[best], -1
+                reward = tuning.precedent + tuning.precedent_power * np.log(whole) + power * np.log(weights[best] / whole)
+                out.routes[total], out.reward[total], weights[best] = paths[best, 2], reward, -1
                 total += 1
             out.first[at + 1] = total

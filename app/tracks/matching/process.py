@@ -105,6 +105,7 @@ def _link(
             seconds = points.seconds[at] - points.seconds[at - 1]
             direct = np.sqrt((x - points.x[at - 1]) ** 2 + (y - points.y[at - 1]) ** 2)
             scale = tuning.scale_m + tuning.scale_share * direct + tuning.scale_second * min(seconds, 600)
+            narrow = min(scale, tuning.beam_m / tuning.beam)  # the scale on which the search weighs its targets
             farthest = tuning.top_speed * seconds + tuning.reach_m
             best, cheapest, lead, queued, waiting = np.inf, np.inf, -np.inf, 0, high - low
             for source in range(before, low):
@@ -113,7 +114,7 @@ def _link(
             for target in range(low, high):
                 edge = edge_of[target]
                 goal[edge] = target
-                rest = int(TICKS * (share[target] * edge_cost[edge] + (fit[low] - fit[target]) * scale))
+                rest = int(TICKS * (share[target] * edge_cost[edge] + (fit[low] - fit[target]) * narrow))
                 for column in range(2 * LANDMARKS):
                     bound[column] = min(bound[column], landmarks[edge, column] + rest)
 
@@ -133,12 +134,12 @@ def _link(
                         if (behind - share[target]) * length[edge] < tuning.reach_m / 3:
                             options[count, 0], options[count, 1], options[count, 2] = source - 1, target, stayed
                             rewards[count], count = moved, count + 1
-                            best = min(best, cost + moved + (fit[low] - fit[target]) * scale)
+                            best = min(best, cost + moved + (fit[low] - fit[target]) * narrow)
                 else:
                     entry = _pop(heap, queued)
                     queued -= 1
                     edge = origin = entry & 0xFFFFFFFF
-                    if entry >> 32 > TICKS * (best + tuning.beam * scale):
+                    if entry >> 32 > TICKS * (best + tuning.beam * narrow):
                         break
                     if step[edge] != 2 * at:
                         continue
@@ -148,7 +149,7 @@ def _link(
                         if way + share[target] * length[edge] <= farthest:
                             options[count, 1], options[count, 2] = target, searched
                             rewards[count] = cost + share[target] * edge_cost[edge]
-                            best = min(best, rewards[count] + (fit[low] - fit[target]) * scale)
+                            best = min(best, rewards[count] + (fit[low] - fit[target]) * narrow)
                             count += 1
                 cost += (1 - behind) * edge_cost[edge]
                 way += (1 - behind) * length[edge]
@@ -163,7 +164,7 @@ def _link(
                     for column in range(2 * LANDMARKS):
                         least = max(least, np.int32(bound[column] - landmarks[onto, column]))
                     estimate = TICKS * further + least
-                    if estimate <= min(TICKS * (best + tuning.beam * scale), BEYOND / 2):
+                    if estimate <= min(TICKS * (best + tuning.beam * narrow), BEYOND / 2):
                         step[onto], label[onto], metres[onto], previous[onto] = 2 * at, further, way, origin
                         _push(heap, queued, int(estimate) << 32 | onto)
                         queued += 1
@@ -190,7 +191,7 @@ def _link(
                 cost = costs.passages[past.end[precedent]] + share[target] * edge_cost[edge_of[target]]
                 cost -= costs.passages[past.begin[precedent]] + share[source] * edge_cost[edge_of[source]]
                 plain = min(cost, cheapest)
-                reward = tuning.precedent + tuning.precedent_power * np.log(past.weight[precedent])
+                reward = past.reward[precedent]
                 rewards[count] = reward + fit[target] - plain / scale - tuning.detour * np.log1p((cost - plain) / scale)
                 options[count, 0], options[count, 1], options[count, 2] = source, target, precedent
                 count += 1

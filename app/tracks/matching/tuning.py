@@ -8,9 +8,10 @@ class Tuning(NamedTuple):
     apart_m: float = 30.0  # a point this near the one before tells nothing new
     reach_m: float = 300.0  # a point this far from every road is left out
     margin_m: float = 35.0  # how much farther than the nearest road a candidate may be
-    candidates: int = 12
+    candidates: int = 8
     noise_m: float = 4.0
     tails: float = 3.0  # degrees of freedom of the offset
+    at_ends: float = 1.0  # the offset's weight at a track's ends, where vehicles do turn into side streets
     # Costs
     turn_m: float = 80.0  # for a right angle
     turn_power: float = 1.85
@@ -28,12 +29,15 @@ class Tuning(NamedTuple):
     scale_share: float = 0.04  # and what each metre between them adds to it
     scale_second: float = 0.2  # and each second
     beam: float = 6.0  # paths this much worse than a step's best are not looked for
+    beam_m: float = 400.0  # nor those that cost this much more
     backward: float = 2.0  # the cost of a metre of seeming to back up
     hurry: float = 2.0  # the loss for a path that usually takes longer than the vehicle had
     dawdle: float = 0.5  # and for one that usually takes less
     # Precedents
     precedent: float = 3.4  # the reward for a path that one like route took in the same time
     precedent_power: float = 1.5
+    share_power: float = 1.5  # of a path's share of a step's routes, where points are far apart
+    share_s: float = 60.0  # nearer in time, neighbouring steps count the same routes again, and it is lowered
     detour: float = 1.0  # the weight of a precedent's extra cost, on a log scale
     likeness: float = 1.0  # the weight of each other point of the track that the route also passes
     same_ends: float = 1.0  # and of starting or ending where the track does
