@@ -11,11 +11,14 @@ from app.service.matching.views import Match
 from app.service.times import to_datetime
 from app.tracks.clean import clean_tracks
 from app.tracks.coverage import off_map
+from app.tracks.matching.candidates import Points
 from app.tracks.matching.gantries import Placed, passed_gantries
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.matcher import Matcher, Solver
 from app.tracks.matching.routes import Routes
 from app.tracks.ragged import Array, owners, runs
+
+SAME_PLACE_M = 1000
 
 
 def match_tracks(
@@ -36,13 +39,13 @@ def match_tracks(
     numbers, astray = frame["track_id"].rle_id().to_numpy().astype(np.int64), None
     for batch in batches(numbers, progress):
         part, track = frame[batch], numbers[batch] - numbers[batch.start]
-        points, starts = points_of(graph, part, part["trip"].to_numpy()), runs(track)
+        points, starts = _across_stays(points_of(graph, part, part["trip"].to_numpy()), track), runs(track)
         routes, far, stranded = matcher.match(points.take(np.diff(starts)[track] > 1), solver)
         of_trip = track[runs(points.track)[:-1]]
-        owner = of_trip[routes.points.track[routes.point_first[:-1]] - points.track[0]]
+        owner = of_trip[routes.points.track[routes.point_first[:-1]]]
         matches = _matches(graph, part, starts, routes, owner, zone)
         for trips, note in ((far, "far from every road"), (stranded, "on roads that do not join the others'")):
-            for at, count in zip(*np.unique(of_trip[trips - points.track[0]], return_counts=True), strict=True):
+            for at, count in zip(*np.unique(of_trip[trips], return_counts=True), strict=True):
                 matches[at]["notes"].append(f"{count} of its points {'is' if count == 1 else 'are'} {note}")
         for match in matches:
             if not match["edges"]:
@@ -56,6 +59,12 @@ def match_tracks(
         if lines:
             _add_lines(matches, graph, routes, owner)
         yield from matches
+
+
+def _across_stays(points: Points, track: Array) -> Points:
+    """Numbers the stretches that are matched as one: a trip goes on from the last if it begins where that ended."""
+    moved = np.hypot(np.diff(points.x), np.diff(points.y)) > SAME_PLACE_M
+    return points._replace(track=np.append(0, ((np.diff(track) > 0) | (moved & (np.diff(points.track) > 0))).cumsum()))
 
 
 def _matches(
@@ -93,13 +102,13 @@ def _matches(
         match, begin = matches[at], first[route]
         if match["edges"]:
             before, after = routes.edge[begin - 1 : begin + 1]
-            if before == after:  # a new trip, after a stay
+            if before == after:
                 begin += 1
             elif graph.roads.target[before] != graph.roads.source[after]:
                 ended, began = routes.points.take(routes.point_first[route] + np.array([-1, 0])).track
                 since, until = (_stamp(time, zone) for time in seconds[routes.point_first[route] - 1 :][:2])
                 match["gaps"].append({"place": len(match["edges"]), "since": since, "until": until})
-                cause = "the map has no way that can be driven" if ended == began else "it stayed or was silent"
+                cause = "the map has no way that can be driven" if ended == began else "the track is interrupted"
                 match["notes"].append(f"{cause} from {since} to {until}")
         match["edges"] += ids[begin : first[route + 1]]
     return matches

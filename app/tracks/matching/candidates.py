@@ -11,6 +11,7 @@ from app.tracks.ragged import Array, offsets
 
 AT_NODE_M = 0.01
 FAR_M = 2e7
+JITTER_M, CRAWL = 100.0, 3.0  # a point may be this far behind the last, if it got there at fewer metres a second
 WAITED_S = 55  # after so long even the same place is news: the vehicle may have been round the block
 
 
@@ -49,10 +50,10 @@ class Candidates(NamedTuple):
 def find_candidates(graph: Graph, points: Points, tuning: Tuning) -> tuple[Array, Array, Candidates]:
     """The points that are used, those that are off the map, and the candidates of the former."""
     moved = np.flatnonzero(_moved(points, tuning.apart_m))
-    counts, edge, share, offset = _project(graph.pieces, graph.turns, graph.length, points.take(moved), tuning)
+    counts, edge, share, offset = _project(
+        graph.pieces, graph.turns, graph.length, graph.start, points.take(moved), tuning
+    )
     fit = -(tuning.tails + 1) / 2 * np.log1p((offset / tuning.noise_m) ** 2 / tuning.tails)
-    track = points.track[moved]
-    fit *= np.where((np.diff(track, prepend=-1) | np.diff(track, append=-1)) != 0, tuning.at_ends, 1).repeat(counts)
     return moved[counts > 0], moved[counts == 0], Candidates(offsets(counts[counts > 0]), edge, share, offset, fit)
 
 
@@ -75,16 +76,16 @@ def _moved(points: Points, apart: float) -> Array:
 
 @compiled
 def _project(
-    pieces: Pieces, turns: Turns, length: Array, points: Points, tuning: Tuning
+    pieces: Pieces, turns: Turns, length: Array, start: Array, points: Points, tuning: Tuning
 ) -> tuple[Array, Array, Array, Array]:
     key, shape, piece_edge = pieces
-    track, xs, ys, _ = points
+    track, xs, ys, seconds = points
     size, most = len(xs), tuning.candidates
     counts, edges = np.empty(size, np.int64), np.empty(size * most, np.int32)
     shares, distances = np.empty(size * most), np.empty(size * most)
     seen, near = np.empty(len(length), np.int64), np.empty(len(length), np.int64)
-    squared, along = np.empty(len(length)), np.empty(len(length))
-    seen[:] = -1
+    squared, along, held = np.empty(len(length)), np.empty(len(length)), np.empty(len(length), np.int64)
+    seen[:] = held[:] = -1
     total = 0
     for at in range(size):
         x, y, radius, found, limit = xs[at], ys[at], tuning.margin_m + 15, 0, 0.0
@@ -112,22 +113,35 @@ def _project(
                 break
             radius = limit if found else min(2 * radius, limit)
 
+        # A standing vehicle may seem to back out of its edge, which must stay a candidate.
+        starts, ends = at == 0 or track[at] != track[at - 1], at + 1 == size or track[at] != track[at + 1]
+        moved = np.sqrt((x - xs[at - 1]) ** 2 + (y - ys[at - 1]) ** 2)
+        if found and not starts and moved < min(JITTER_M, CRAWL * (seconds[at] - seconds[at - 1])):
+            for edge in edges[total - counts[at - 1] : total]:
+                square = (x - start[edge, 0]) ** 2 + (y - start[edge, 1]) ** 2
+                if square < JITTER_M**2 and (seen[edge] != at or along[edge] < AT_NODE_M):
+                    if seen[edge] != at:
+                        seen[edge], near[found] = at, edge
+                        found += 1
+                    squared[edge], along[edge], held[edge] = square, 0.0, at
+
         # A projection that falls on a node stands for the edge that the vehicle surely drove: at a track's start the
         # one that leaves the node, later the one that arrives. Even that is needless if the only way on is nearer.
-        starts, count = at == 0 or track[at] != track[at - 1], 0
+        count = 0
         for edge in near[:found]:
-            distance, at_end = np.sqrt(squared[edge]), along[edge] > length[edge] - AT_NODE_M
-            needless = at_end if starts else along[edge] < AT_NODE_M
-            if at_end and not starts:
+            close = AT_NODE_M + (starts or ends) * min(tuning.end_m, tuning.end_share * length[edge])
+            distance, at_end = np.sqrt(squared[edge]), along[edge] > length[edge] - (close if starts else AT_NODE_M)
+            needless = at_end if starts else along[edge] < close
+            if at_end and not starts and not ends:
                 ways = nearer = 0
                 for turn in range(turns.first[edge], turns.first[edge + 1]):
                     onto = turns.onto[turn]
                     ways += not turns.back[turn]
                     nearer += not turns.back[turn] and seen[onto] == at and squared[onto] < squared[edge] - AT_NODE_M
                 needless = ways > 0 and nearer == ways
-            if distance > limit:
+            if distance > limit and held[edge] != at:
                 continue
-            rank = distance + needless * tuning.reach_m
+            rank = distance + (needless and held[edge] != at) * tuning.reach_m
             place = total + count
             count = min(count + 1, most)
             while place > total and distances[place - 1] > rank:

@@ -13,7 +13,7 @@ from app.tracks.matching.routes import Routes
 from app.tracks.matching.tuning import Tuning
 from app.tracks.ragged import Array, owners
 
-SEARCH = Tuning(apart_m=0, reach_m=100, margin_m=60, candidates=24).uniform()
+SEARCH = Tuning(apart_m=0, end_m=0, reach_m=100, margin_m=60, candidates=24).uniform()
 ALIGNED = 0.3  # the least cosine between an edge and the way from the gantry before to the one after
 SIDE_M = 3.0  # a position that is not this much nearer one direction's side tells nothing
 LANE_M = 3.0  # traffic keeps to the right of a two-way road's line
@@ -21,7 +21,7 @@ LANE_M = 3.0  # traffic keeps to the right of a two-way road's line
 
 class Placed(NamedTuple):
     spans: pl.DataFrame  # `point_id`, `name`, `lon`, `lat`, `virtual`, `opposite_id`, `edge`, `metres`, `directed`
-    missing: list[str]  # the gantries with no position or no road near them
+    missing: list[str]  # the physical gantries with no position or no road near them
 
 
 def place_gantries(graph: Graph, registry: Registry) -> Placed:
@@ -60,7 +60,7 @@ def place_gantries(graph: Graph, registry: Registry) -> Placed:
         raise BadInput("no gantry lies on these roads: each needs a lat and lon, in WGS-84")
     row, state, directed = np.array(spans, np.int64).reshape(-1, 3).T
     found = known[row].with_columns(edge=near.edge[state], metres=metres[state], directed=directed > 0)
-    gantries = registry.points.filter(kind="gantry")
+    gantries = registry.points.filter(~pl.col("virtual").fill_null(False), kind="gantry")
     return Placed(found, gantries.join(found, on="point_id", how="anti")["point_id"].to_list())
 
 

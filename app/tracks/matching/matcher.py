@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.tracks.matching import rewards, solvers
-from app.tracks.matching.candidates import Points, find_candidates
+from app.tracks.matching.candidates import Candidates, Points, find_candidates
 from app.tracks.matching.costs import learn_costs
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import Library
 from app.tracks.matching.precedents import find_precedents, index_library
 from app.tracks.matching.process import START, build_process
-from app.tracks.matching.routes import Routes, follow
+from app.tracks.matching.routes import Routes, Steps
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array
+from app.tracks.ragged import Array, offsets, ranges
 
 Reward = Literal["best", "paper"]
 Solver = Literal["dp", "q-learning"]
@@ -38,27 +38,30 @@ class Matcher:
         self._passages = index_library(graph, self.library)
 
     def match(self, points: Points, solver: Solver = "dp") -> Matched:
-        graph, tuning = self.graph, self._tuning
-        used, off_map, states = find_candidates(graph, points, tuning)
-        stranded = used[:0]
-        while True:
-            kept = points.take(used)
-            past = find_precedents(graph, self._passages, kept, states, tuning)
-            process = build_process(graph, self._costs, self.library, kept, states, past, tuning)
-            alone = _alone(kept.track, process.source[process.first[:-1]] == START)
-            if len(stranded) or not alone.any():
-                break
-            stranded, used, states = used[alone], used[~alone], states.of_points(~alone)
+        used, off_map, states = find_candidates(self.graph, points, self._tuning)
+        steps, track = self._decide(points, used, states, solver), points.track[used]
+        if (alone := _alone(track, steps.begins)).any():
+            spoilt = np.isin(track, track[alone])
+            again = spoilt & ~alone
+            steps = steps.take(~spoilt).joined(self._decide(points, used[again], states.of_points(again), solver))
+        return Matched(steps.routes(self.graph.length, points), points.track[off_map], track[alone])
+
+    def _decide(self, points: Points, used: Array, states: Candidates, solver: Solver) -> Steps:
+        graph, tuning, kept = self.graph, self._tuning, points.take(used)
+        past = find_precedents(graph, self._passages, kept, states, tuning)
+        process = build_process(graph, self._costs, self.library, kept, states, past, tuning)
         overlap = rewards.expected_overlap(process, states, graph.length)
         if self.reward == "paper":
             reward = rewards.paper_reward(process, states, overlap)
         else:
             reward = rewards.overlap_reward(process, overlap, tuning.threshold)
         chosen = SOLVERS[solver](process, reward)
-        sure = rewards.confidence(process, overlap, chosen, graph.forks)
-        return Matched(
-            follow(graph.length, kept, states, process, chosen, sure), points.track[off_map], points.track[stranded]
-        )
+        state, entered = process.target[chosen], np.diff(process.path_first)[chosen]
+        edge = process.path[ranges(process.path_first[chosen], entered)]
+        forks = np.diff(offsets(graph.forks[edge])[offsets(entered)])
+        metres = states.share[state] * graph.length[states.edge[state]]
+        sure = rewards.confidence(process, overlap, chosen, forks)
+        return Steps(used, process.source[chosen] == START, metres, sure, entered, edge)
 
 
 def _alone(track: Array, begins: Array) -> Array:

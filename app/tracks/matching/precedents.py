@@ -159,7 +159,9 @@ def _follow(
                 old, new = paths[best, 0], paths[best, 1]
                 out.source[total], out.target[total] = state[old], state[new]
                 out.begin[total], out.end[total] = place[visit[old]], place[visit[new]]
-                reward = tuning.precedent + tuning.precedent_power * np.log(whole) + power * np.log(weights[best] / whole)
+                reward = (
+                    tuning.precedent + tuning.precedent_power * np.log(whole) + power * np.log(weights[best] / whole)
+                )
                 out.routes[total], out.reward[total], weights[best] = paths[best, 2], reward, -1
                 total += 1
             out.first[at + 1] = total

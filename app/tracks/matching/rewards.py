@@ -7,7 +7,7 @@ import numpy as np
 from app.tracks.matching.candidates import Candidates
 from app.tracks.matching.compiled import compiled
 from app.tracks.matching.process import START, Process
-from app.tracks.ragged import Array, offsets, owners, ranges
+from app.tracks.ragged import Array, owners
 
 POPULARITY, OFFSET = 0.6, 0.4  # the paper's weights
 OFFSET_M, OFFSET_POWER = 250.0, 1.4
@@ -43,13 +43,9 @@ def confidence(process: Process, overlap: Overlap, chosen: Array, forks: Array) 
 
     The process holds few of the paths that no route of the library took, and the more forks, the more it lacks.
     """
-    counts = np.diff(process.path_first)[chosen]
-    passed = np.bincount(
-        owners(offsets(counts)), forks[process.path[ranges(process.path_first[chosen], counts)]], len(chosen)
-    )
     seen = np.add.reduceat(overlap.chance * process.routes, process.first[:-1])
     sure: Array = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
-    return sure * (1 - (1 - 1 / (1 + passed / FORKS_TO_HALVE)) / (1 + seen))
+    return sure * (1 - (1 - 1 / (1 + forks / FORKS_TO_HALVE)) / (1 + seen))
 
 
 def expected_overlap(process: Process, states: Candidates, length: Array) -> Overlap:

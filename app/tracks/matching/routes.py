@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.tracks.matching.candidates import Candidates, Points
+from app.tracks.matching.candidates import Points
 from app.tracks.matching.library import Library
-from app.tracks.matching.process import START, Process
 from app.tracks.ragged import Array, offsets, owners, ranges
 
 
@@ -19,7 +18,6 @@ class Routes(NamedTuple):
     point_first: Array  # by route
     points: Points  # those that were used
     point_along: Array
-    offset: Array  # metres between each point and its route
     sure: Array  # how likely the way to each point is to be right
 
     def seconds_at(self, along: Array, route: Array) -> Array:
@@ -44,10 +42,26 @@ class Routes(NamedTuple):
         return Library(self.first, self.edge, entered, left, self.ends())
 
 
-def follow(length: Array, points: Points, states: Candidates, process: Process, chosen: Array, sure: Array) -> Routes:
-    counts, state = np.diff(process.path_first)[chosen], process.target[chosen]
-    edge, entered = process.path[ranges(process.path_first[chosen], counts)], offsets(counts)
-    along = np.append(0, length[edge].cumsum())
-    point_first = np.append(np.flatnonzero(process.source[chosen] == START), len(chosen))
-    point_along = np.maximum.accumulate(along[entered[1:] - 1] + states.share[state] * length[states.edge[state]])
-    return Routes(entered[point_first], edge, along, point_first, points, point_along, states.offset[state], sure)
+class Steps(NamedTuple):
+    """The action chosen for each point."""
+
+    point: Array
+    begins: Array  # whether it begins a route
+    metres: Array  # along the point's edge
+    sure: Array
+    entered: Array  # how many of `edge` it has
+    edge: Array
+
+    def take(self, which: Array) -> "Steps":
+        edge = self.edge[ranges(offsets(self.entered)[:-1][which], self.entered[which])]
+        return Steps._make([*(column[which] for column in self[:-1]), edge])
+
+    def joined(self, other: "Steps") -> "Steps":
+        both = Steps._make(map(np.concatenate, zip(self, other, strict=True)))
+        return both.take(both.point.argsort())
+
+    def routes(self, length: Array, points: Points) -> Routes:
+        entered, along = offsets(self.entered), np.append(0, length[self.edge].cumsum())
+        first = np.append(np.flatnonzero(self.begins), len(self.point))
+        point_along = np.maximum.accumulate(along[entered[1:] - 1] + self.metres)
+        return Routes(entered[first], self.edge, along, first, points.take(self.point), point_along, self.sure)

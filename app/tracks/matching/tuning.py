@@ -11,7 +11,8 @@ class Tuning(NamedTuple):
     candidates: int = 8
     noise_m: float = 4.0
     tails: float = 3.0  # degrees of freedom of the offset
-    at_ends: float = 1.0  # the offset's weight at a track's ends, where vehicles do turn into side streets
+    end_m: float = 30.0  # a track's first or last edge is not taken as driven for less than this
+    end_share: float = 0.02  # if that is also less than this share of it
     # Costs
     turn_m: float = 80.0  # for a right angle
     turn_power: float = 1.85
