@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,6 +20,6 @@ def compiled(function: F) -> F:
         return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
 
 
-def inlined(function: F) -> F:
-    """For a small helper of a compiled loop."""
-    return cast(F, numba.njit(function, error_model="numpy", forceinline=True))
+def helper(function: F) -> F:
+    """For what only compiled loops call."""
+    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))

@@ -60,7 +60,7 @@ class Matcher:
         edge = process.path[ranges(process.path_first[chosen], entered)]
         forks = np.diff(offsets(graph.forks[edge])[offsets(entered)])
         metres = states.share[state] * graph.length[states.edge[state]]
-        sure = rewards.confidence(process, overlap, chosen, forks)
+        sure = rewards.confidence(process, overlap, chosen, forks, states.offset[state])
         return Steps(used, process.source[chosen] == START, metres, sure, entered, edge)
 
 

@@ -11,7 +11,7 @@ from app.tracks.ragged import Array, owners
 
 POPULARITY, OFFSET = 0.6, 0.4  # the paper's weights
 OFFSET_M, OFFSET_POWER = 250.0, 1.4
-FORKS_TO_HALVE = 40
+FORKS_TO_HALVE, OFFSET_TO_HALVE_M = 60, 100  # of confidence
 NEGLIGIBLE = 0.002  # of an action's probability
 
 
@@ -38,14 +38,17 @@ def overlap_reward(process: Process, overlap: Overlap, threshold: float) -> Arra
     return reward
 
 
-def confidence(process: Process, overlap: Overlap, chosen: Array, forks: Array) -> Array:
+def confidence(process: Process, overlap: Overlap, chosen: Array, forks: Array, offset: Array) -> Array:
     """The share of each chosen path that is expected to be right.
 
     The process holds few of the paths that no route of the library took, and the more forks, the more it lacks.
+    A point far from its road suggests one that the map lacks.
     """
     seen = np.add.reduceat(overlap.chance * process.routes, process.first[:-1])
     sure: Array = (overlap.right[chosen] + 1e-6) / (overlap.entered[chosen] + 1e-6)
-    return sure * (1 - (1 - 1 / (1 + forks / FORKS_TO_HALVE)) / (1 + seen))
+    doubt = forks / (forks + FORKS_TO_HALVE) / np.sqrt(1 + seen)
+    sure *= (1 - doubt) / (1 + (offset / OFFSET_TO_HALVE_M) ** 2)
+    return sure
 
 
 def expected_overlap(process: Process, states: Candidates, length: Array) -> Overlap:

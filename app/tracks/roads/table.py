@@ -88,7 +88,7 @@ def labelled(cells: pl.DataFrame, origin: Origin) -> pl.DataFrame:
                 raise BadInput(f"{origin(index)}: {name} is empty")
         columns.append(cells[name].scatter(odd, pl.Series(values, dtype=pl.String)))
     speed = pl.col("speed_kmh") if "speed_kmh" in cells else pl.lit(None, pl.String)
-    speed = speed.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    speed = speed.str.normalize("NFKC").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
     return cells.select(*columns, speed_kmh=speed)
 
 

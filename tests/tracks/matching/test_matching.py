@@ -60,7 +60,7 @@ def test_a_one_way_street_is_not_driven_against():
 def test_confidence_falls_as_points_get_sparser(plain):
     way = "00 10 20 21 22 32 42 43 44 54 64 65"
     dense, sparse = matches(plain, drive("dense", way, 10), drive("sparse", way, 1000))
-    assert dense["confidence"] > 0.95 > 0.85 > sparse["confidence"] > 0
+    assert 1 >= dense["confidence"] > 0.95 > 0.9 > sparse["confidence"] > 0
 
 
 def test_tracks_that_cannot_be_matched_say_why_and_do_not_stop_the_others(plain):
@@ -105,6 +105,21 @@ def test_a_route_goes_on_after_a_long_stay_without_repeating_the_edge(plain):
     later = drive("T", "20 30 40 50 60", 20, NOON + timedelta(hours=5))
     [found] = matches(plain, drive("T", "00 10 20 30", 20), later)
     assert (found["edges"], found["status"]) == (edges(STRAIGHT), "matched")
+
+
+def test_a_standing_vehicle_that_seems_to_back_over_a_junction_drives_no_loop():
+    ring = "00 10 20 30 40 41 42 32 22 12 02 01 00"
+    lon, lat = place(np.array([0.5, 2.03, 1.9, 2.05, 3.5]), np.zeros(5))
+    times = [NOON + timedelta(seconds=s) for s in (0, 60, 500, 900, 960)]
+    track = pl.DataFrame({"track_id": "T", "time": times, "lon": lon, "lat": lat})
+    [found] = matches(Matcher(graph_of(list(pairwise(ring.split())))), track)
+    assert (found["edges"], found["status"]) == (edges("00 10 20 30 40"), "matched")
+
+
+def test_an_edge_that_only_the_noise_of_an_end_point_touches_is_left_out(plain):
+    lon, lat = place(np.array([0.99, 2.5, 4.01]), np.zeros(3))
+    track = drive("T", "00 10 20 30 40", 60).with_columns(lon=lon, lat=lat)
+    assert matches(plain, track)[0]["edges"] == edges("10 20 30 40")
 
 
 def test_the_line_runs_from_the_first_point_to_the_last_along_the_roads(plain):
