@@ -1,7 +1,7 @@
 """Five-minute speeds, as a frame of observations and as dense arrays."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.errors import TooLarge
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 
 STEP_MINUTES = 5

@@ -68,7 +68,7 @@ def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
 
 def _find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], int] | None:
     for index, row in enumerate(map(named_row, rows)):
-        if len(row) == len(M05A_HEADER) and all(map(TAIWAN_GANTRY.fullmatch, row[1:3])):
+        if len(row) in (5, 6) and all(map(TAIWAN_GANTRY.fullmatch, row[1:3])):
             return M05A_HEADER, index
         if find_columns(_COLUMNS, row).keys() >= set(_NEEDED):
             return row, index + 1

@@ -10,10 +10,10 @@ from tests.travel.speeds import ZONE, road
 
 
 def test_arima_finds_a_series_parameters_and_forecasts_as_statsmodels_does():
-    logs = lfilter([1, -0.7], [1, -0.2, 0.3], np.random.default_rng(0).normal(0, 0.01, 4000)).cumsum()
+    logs = lfilter([1, -0.7], [1, -0.2], np.random.default_rng(0).normal(0, 0.01, 4000)).cumsum()
     model = fit(grid := road([90 * np.exp(-logs)]), ZONE, "arima")
     [parameters] = model.forecaster.parameters
-    np.testing.assert_allclose(parameters, [0.2, -0.3, -0.7], atol=0.06)
+    np.testing.assert_allclose(parameters, [0.2, -0.7], atol=0.06)
     theirs = ARIMA(logs, order=(AR, 1, MA)).filter([*parameters, 1e-4]).forecast(HORIZON)
     np.testing.assert_allclose(model.forecast(grid).speeds[0], 90 * np.exp(-theirs), rtol=1e-4)
 

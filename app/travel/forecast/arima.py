@@ -10,7 +10,7 @@ from app.travel.forecast.features import HORIZON, RECENT_STEPS, ahead
 from app.travel.forecast.profile import Profile
 from app.travel.grid import Floats, Grid, Ints, filled
 
-AR, MA = 2, 1  # orders, on first differences
+AR, MA = 1, 1  # orders, on first differences
 LONG_AR = 20  # the order of the first regression, which estimates the shocks
 LEAST_STEPS = 72  # with a speed; a series with fewer stays at its last value
 
@@ -46,7 +46,8 @@ class Arima(msgspec.Struct, frozen=True, tag="arima"):
 
         def expected() -> Floats:
             terms = zip([*ar, *ma], changes[: -AR - 1 : -1] + shocks[: -MA - 1 : -1], strict=True)
-            return sum((factor * values for factor, values in terms), calm)
+            change: Floats = sum((factor * values for factor, values in terms), calm)
+            return change
 
         for change in np.nan_to_num(np.diff(recent, axis=0)):
             shocks.append(change - expected())

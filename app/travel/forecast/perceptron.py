@@ -9,7 +9,6 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from app.travel.grid import Floats, Ints
 
@@ -23,10 +22,10 @@ OUTPUT_SCALE = 0.2
 
 @dataclass(frozen=True)
 class Examples:
-    inputs: NDArray[np.float16]
+    inputs: Floats
     keys: Ints  # [example, key]: rows of the embedding
-    targets: NDArray[np.float16]  # logarithms
-    weights: NDArray[np.float16]  # of each target; 0 for a gap
+    targets: Floats  # logarithms
+    weights: Floats  # of each target; 0 for a gap
 
 
 class Perceptron(msgspec.Struct, frozen=True):
@@ -59,7 +58,7 @@ class Perceptron(msgspec.Struct, frozen=True):
     def __call__(self, inputs: Floats, keys: Ints) -> Floats:
         return self._layers(inputs, keys)[-1]
 
-    def _layers(self, inputs: Floats | NDArray[np.float16], keys: Ints) -> list[Floats]:
+    def _layers(self, inputs: Floats, keys: Ints) -> list[Floats]:
         layers = [np.concatenate([inputs, self.embedding[keys].reshape(len(keys), -1)], 1)]
         for weights, biases in zip(self.weights, self.biases, strict=True):
             layer = layers[-1] @ weights

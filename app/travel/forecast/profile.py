@@ -102,8 +102,8 @@ def profiles(grid: Grid, week: Week) -> tuple[Profile, Profile]:
         some = slice(start, start + _SERIES_AT_ONCE)
         delays = np.log(speeds[some] / grid.speeds[some].T)
         volumes = counted(grid.speeds[some], grid.volumes[some]).T
-        by_slot = [_slot_means(values, slots, count) for values in (delays, np.log1p(volumes))]
-        table[..., some] = _described(*by_slot, weights.astype(np.float32))
+        delays, volumes = (_slot_means(values, slots, count) for values in (delays, np.log1p(volumes)))
+        table[..., some] = _described(delays, volumes, weights.astype(np.float32))
     peaks = np.expm1(table[:7, :, VOLUME].astype(np.float32).max((0, 1)))
     return Profile(week, speeds, peaks, table[:7].copy()), Profile(week, speeds, peaks, table[7:], first_day)
 

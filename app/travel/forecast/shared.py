@@ -38,7 +38,7 @@ class Shared(msgspec.Struct, frozen=True, tag="shared"):
         """A segment that has been silent for a while is taken to be as usual: its feed may be down."""
         features, keys = Features(grid, origins, profile, self.neighbours), _keys(self.neighbours)
         delays = features.usual(np.arange(len(origins))[:, None], np.arange(len(keys)))
-        seen = np.isfinite(grid.speeds[:, (origins - grid.first)[:, None] - np.arange(2 * STALE_STEPS)]).any(2)
+        seen = np.isfinite(grid.speeds[:, (origins - grid.first)[:, None] - np.arange(2 * STALE_STEPS)]).sum(2)
         at, series = np.nonzero(self.neighbours.summed(seen.T.astype(np.float32))[:, self.neighbours.segments])
         for start in range(0, len(at), _ROWS_AT_ONCE):
             some = at[start : start + _ROWS_AT_ONCE], series[start : start + _ROWS_AT_ONCE]
