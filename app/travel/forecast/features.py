@@ -116,4 +116,6 @@ def _squashed(delays: Floats) -> Floats:
 
 
 def _stacked(*columns: Floats) -> Floats:
-    return np.ascontiguousarray(np.moveaxis(np.array(columns, np.float32), 0, -1))
+    """Clipped, so that traffic unlike any in the fit cannot throw the network far off."""
+    stacked = np.ascontiguousarray(np.moveaxis(np.array(columns, np.float32), 0, -1))
+    return stacked.clip(-8, 8, out=stacked)
