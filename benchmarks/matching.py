@@ -23,7 +23,7 @@ from app.tracks.roads.roads import Roads
 from benchmarks.common import Figures, new_home
 
 MINUTES = (1, 2, 4, 8, 16)
-LEAST_SECONDS = 0.5  # of matching that a rate is taken from; neither matcher remembers a track
+TIMED_POINTS = 10_000  # a rate is taken on so many, from copies of the tracks: neither matcher remembers one
 PEER_REACH_M = 3000.0  # the longest path in fastmm's table
 Found = dict[str, list[int]]
 Match = Callable[[pl.DataFrame], Found]
@@ -140,9 +140,11 @@ def _measure(
         match(thinned[0])
         seconds, results = time.process_time() - began, []
         for points in thinned:
-            began, rounds = time.process_time(), 0
-            while (spent := time.process_time() - began) < LEAST_SECONDS:
-                found, rounds = match(points), rounds + 1
-            results.append((found, rounds * points.height / spent))
+            copies = range(-(-TIMED_POINTS // points.height))
+            many = pl.concat(points.with_columns(pl.col("track_id") + f"/{copy}") for copy in copies)
+            began = time.process_time()
+            match(many)
+            rate = many.height / (time.process_time() - began)
+            results.append((match(points), rate))
     [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return seconds, int(kilobytes) / 1024, results

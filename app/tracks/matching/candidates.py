@@ -7,7 +7,7 @@ import numpy as np
 from app.tracks.matching.compiled import compiled
 from app.tracks.matching.graph import BAND_WIDTH, PIECE_M, Graph, Pieces, Turns
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, offsets
+from app.tracks.ragged import Array, offsets, owners, ranges, runs
 
 AT_NODE_M = 0.01
 FAR_M = 2e7
@@ -53,8 +53,20 @@ def find_candidates(graph: Graph, points: Points, tuning: Tuning) -> tuple[Array
     counts, edge, share, offset = _project(
         graph.pieces, graph.turns, graph.length, graph.start, points.take(moved), tuning
     )
-    fit = -(tuning.tails + 1) / 2 * np.log1p((offset / tuning.noise_m) ** 2 / tuning.tails)
-    return moved[counts > 0], moved[counts == 0], Candidates(offsets(counts[counts > 0]), edge, share, offset, fit)
+    used, off_map, first = moved[counts > 0], moved[counts == 0], offsets(counts[counts > 0])
+    excess = _excess(points.track[used], offset[first[:-1]], tuning)
+    counts = np.minimum(np.diff(first), tuning.few + (tuning.more * excess).astype(np.int64))
+    kept, noise = ranges(first[:-1], counts), (tuning.noise_m + tuning.noise_growth * excess).repeat(counts)
+    fit = -(tuning.tails + 1) / 2 * np.log1p((offset[kept] / noise) ** 2 / tuning.tails)
+    return used, off_map, Candidates(offsets(counts), edge[kept], share[kept], offset[kept], fit)
+
+
+def _excess(track: Array, nearest: Array, tuning: Tuning) -> Array:
+    """By point, the metres by which its track keeps farther from the roads than a good one. Few points prove little."""
+    group = owners(runs(track))
+    beyond = np.bincount(group, nearest.clip(max=tuning.margin_m) - tuning.usual_m)
+    excess: Array = (beyond / (np.bincount(group) + 3)).clip(min=0)[group]
+    return excess
 
 
 @compiled

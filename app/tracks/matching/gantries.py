@@ -13,7 +13,7 @@ from app.tracks.matching.routes import Routes
 from app.tracks.matching.tuning import Tuning
 from app.tracks.ragged import Array, owners
 
-SEARCH = Tuning(apart_m=0, end_m=0, reach_m=100, margin_m=60, candidates=24).uniform()
+SEARCH = Tuning(apart_m=0, end_m=0, reach_m=100, margin_m=60, few=24, candidates=24).uniform()
 ALIGNED = 0.3  # the least cosine between an edge and the way from the gantry before to the one after
 SIDE_M = 3.0  # a position that is not this much nearer one direction's side tells nothing
 LANE_M = 3.0  # traffic keeps to the right of a two-way road's line

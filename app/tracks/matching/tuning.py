@@ -8,8 +8,12 @@ class Tuning(NamedTuple):
     apart_m: float = 25.0  # a point this near the one before tells nothing new
     reach_m: float = 300.0  # a point this far from every road is left out
     margin_m: float = 35.0  # how much farther than the nearest road a candidate may be
-    candidates: int = 6
-    noise_m: float = 2.0
+    few: int = 6  # candidates for a point of a good track
+    candidates: int = 12  # and of the worst
+    noise_m: float = 2.0  # the scale of the offset's likelihood
+    usual_m: float = 6.0  # a good track's mean distance from the nearest road
+    noise_growth: float = 4.0  # what each metre more adds to its noise
+    more: float = 2.0  # and to its candidates
     tails: float = 3.5  # degrees of freedom of the offset
     end_m: float = 30.0  # a track's first or last edge is not taken as driven for less than this
     end_share: float = 0.02  # if that is also less than this share of it

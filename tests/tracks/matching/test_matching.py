@@ -80,6 +80,13 @@ def test_tracks_that_cannot_be_matched_say_why_and_do_not_stop_the_others(plain)
     ]
 
 
+@pytest.mark.parametrize("solver", ["dp", "q-learning"])
+def test_a_lone_point_is_answered_too(town, solver):
+    matcher = Matcher(town, learn_routes(town, habit(ROUND, 1)).library)
+    [found] = matches(matcher, drive("T", STRAIGHT, 30).head(1), solver=solver, lines=True)
+    assert (found["status"], found["lines"], found["confidence"]) == ("unmatched", [], 0)
+
+
 def test_tracks_that_are_all_off_the_map_are_an_error(plain):
     with pytest.raises(BadInput, match="off the map"):
         matches(plain, drive("T", STRAIGHT, 30).with_columns(pl.col("lon") + 1))
