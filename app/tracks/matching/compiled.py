@@ -22,4 +22,4 @@ def compiled(function: F) -> F:
 
 def helper(function: F) -> F:
     """For what only compiled loops call."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return register_jitable(error_model="numpy", forceinline=True)(function)
