@@ -24,7 +24,7 @@ from benchmarks.common import Figures, new_home
 
 MINUTES = (1, 2, 4, 8, 16)
 TIMED_POINTS = 10_000  # a rate is taken on so many, from copies of the tracks: neither matcher remembers one
-PEER_REACH_M = 3000.0  # the longest path in fastmm's table
+PEER_REACH_M = 5000.0  # the longest path in fastmm's table
 Found = dict[str, list[int]]
 Match = Callable[[pl.DataFrame], Found]
 
@@ -118,7 +118,7 @@ def peer(folder: Path, scratch: Path) -> Match:
         found: Found = {}
         for track, xs, ys in points.with_columns(x=x, y=y).group_by("track_id").agg("x", "y").rows():
             trajectory = fastmm.Trajectory.from_xy_tuples(list(zip(xs, ys, strict=True)))
-            result = matcher.match(trajectory, max_candidates=8, candidate_search_radius=50, gps_error=50)
+            result = matcher.match(trajectory, max_candidates=8, candidate_search_radius=100, gps_error=20)
             edges = [edge.edge_id for part in result.subtrajectories for step in part.segments for edge in step.edges]
             found[track] = [edge for edge, before in zip(edges, [None, *edges], strict=False) if edge != before]
         return found
