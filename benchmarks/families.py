@@ -60,7 +60,10 @@ def planted() -> Figures:
 
 
 def against_artlib() -> Figures:
-    """On gridded runs, as they are and complement-coded. artlib's vigilance is a share of all the grid's cells."""
+    """On gridded runs, as they are and complement-coded. artlib's vigilance is a share of all the grid's cells.
+
+    Its Python form breaks exact ties by float32 rounding, and from there on differs from its own C++ form.
+    """
     from artlib import ART1
     from artlib.optimized.backends.cpp.ART1 import ART1 as CompiledART1
 

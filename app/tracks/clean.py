@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.tracks import faults
+from app.tracks.ragged import runs
 
 STAY_MINUTES = 20.0
 _POINTS_AT_ONCE = 100_000
@@ -26,7 +27,7 @@ def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cl
     points, track = _in_order(points)
     seconds = points["time"].dt.epoch("us").to_numpy() / 1e6
     lon, lat = (points[name].cast(pl.Float64).to_numpy() for name in ("lon", "lat"))
-    starts = np.append(np.flatnonzero(np.diff(track, prepend=-1)), len(track))
+    starts = runs(track)
     verdicts, begins = np.zeros(len(track), np.uint8), np.zeros(len(track), np.bool_)
     cuts = np.unique(starts.searchsorted([*range(0, len(track), _POINTS_AT_ONCE), len(track)]))
     for first, last in pairwise(cuts):
@@ -40,13 +41,13 @@ def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cl
 
 def trip_starts(points: pl.DataFrame) -> faults.Indices:
     """Trip i of cleaned points is the rows from `starts[i]` up to `starts[i + 1]`."""
-    return np.append(np.flatnonzero(np.diff(points["trip"].to_numpy(), prepend=-1)), points.height)
+    return runs(points["trip"].to_numpy())
 
 
 def _in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, faults.Indices]:
-    runs = points["track_id"].rle().struct.unnest()
-    first = runs.with_row_index().select(pl.col("index").first().over("value")).to_series()
-    track = np.repeat(first.to_numpy().astype(np.int64), runs["len"].to_numpy())
+    blocks = points["track_id"].rle().struct.unnest()
+    first = blocks.with_row_index().select(pl.col("index").first().over("value")).to_series()
+    track = np.repeat(first.to_numpy().astype(np.int64), blocks["len"].to_numpy())
     time, next_track = points["time"].to_physical().to_numpy(), np.diff(track)
     if ((next_track > 0) | ((next_track == 0) & (np.diff(time) >= 0))).all():
         return points, track

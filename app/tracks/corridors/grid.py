@@ -7,8 +7,9 @@ import numpy as np
 from numba import njit
 
 from app.errors import TooLarge
-from app.tracks.corridors.patterns import Array, Patterns, distinct, spans
+from app.tracks.corridors.patterns import Patterns, distinct, spans
 from app.tracks.corridors.runs import Runs
+from app.tracks.ragged import Array
 
 FINE = 3  # sightings and bands are on a grid this many times as fine
 BAND = 1.5  # fine cells to each side of a run

@@ -1,13 +1,11 @@
 """Binary patterns, each kept as the codes of its set bits: cells of a grid, or gantries."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-Array = NDArray[Any]
+from app.tracks.ragged import Array, offsets, ranges
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Patterns:
 
     def take(self, rows: Array) -> "Patterns":
         first, end = self.starts[rows], self.starts[rows + 1]
-        return Patterns(np.append(0, (end - first).cumsum()), self.codes[spans(first, end)[0]])
+        return Patterns(offsets(end - first), self.codes[ranges(first, end - first)])
 
     def matrix(self, vocabulary: Array, values: Array | None = None) -> csr_array:
         """A row for each pattern and a column for each of these sorted codes. Other codes are left out."""
@@ -38,8 +36,7 @@ class Patterns:
 
 def spans(first: Array, end: Array) -> tuple[Array, Array]:
     """Every number of the ranges, and the range that each is of."""
-    owners = np.arange(len(first)).repeat(end - first)
-    return np.arange(len(owners)) + (end - (end - first).cumsum())[owners], owners
+    return ranges(first, end - first), np.arange(len(first)).repeat(end - first)
 
 
 def distinct(*codes: Array) -> Array:

@@ -7,7 +7,7 @@ import polars as pl
 import shapely
 
 from app.errors import BadInput
-from app.tracks.corridors.patterns import Array, spans
+from app.tracks.ragged import Array, offsets, ranges
 from app.tracks.regions import Region
 
 MOST_OVERLAP = 0.01  # of the smaller region: neighbours' outlines seldom agree exactly
@@ -42,7 +42,7 @@ def cut_runs(points: pl.DataFrame, origin: Region, destination: Region) -> Runs:
     left = 1 - _first_touch(places[first + 1], places[first], origin)
     reached = np.maximum(_first_touch(places[last], places[last + 1], destination), left - (last - first))
 
-    starts, cut = np.append(0, (last + 2 - first).cumsum()), places[spans(first, last + 2)[0]]
+    starts, cut = offsets(last + 2 - first), places[ranges(first, last + 2 - first)]
     ends = {}
     for name, at, step, share in (
         ("start", starts[:-1], first, left),
