@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.travel.bulletin import PAST_STEPS, bulletin_of
+from app.travel.bulletin import PAST_STEPS, bulletin_of, count_jams
 from app.travel.forecast.model import fit
 from app.travel.grid import SERIES, STEPS_A_DAY, Grid
 from app.travel.layout import Layout
@@ -25,5 +25,6 @@ def model():
 def test_a_standing_jam_is_believed_even_by_a_model_that_never_saw_one(model):
     grid = calm()
     grid.speeds[:2, -4:] = 20
-    ahead = bulletin_of(model, Layout([], [], {}), grid).speeds[:, PAST_STEPS:]
+    ahead = bulletin_of(model, Layout([], [], {}), grid, count_jams(model, calm())).speeds[:, PAST_STEPS:]
     assert (ahead[:2, 2] < 45).all() and (ahead[:2, -1] > 60).all() and (ahead[6:] > 80).all()
+    assert (count_jams(model, calm()), count_jams(model, grid)) == (0, 3)

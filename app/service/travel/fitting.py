@@ -12,7 +12,7 @@ from app.service.travel.measuring import measure, stale_steps
 from app.service.travel.refreshing import METHODS, last_step, layout_of, publish
 from app.service.travel.speeds import load_grid, stored_speeds
 from app.store.database import Lock
-from app.travel.bulletin import Fit, choose_series, free_speeds
+from app.travel.bulletin import Fit, choose_series, count_jams, free_speeds
 from app.travel.forecast.model import RECENT_STEPS, Method, fit
 from app.travel.grid import SERIES, STEPS_A_DAY
 
@@ -92,7 +92,7 @@ def _fit(runtime: Runtime, method: Method, days: int | None, report: Report, hur
     grid = load_grid(runtime, layout.metres, series, first, last)
     model = fit(grid, settings.timezone, method, calendar_of(settings).is_rest_day)
     timed = [(*pair, road.metres) for pair, at in layout.segments.items() if (road := layout.roads[at]).learnt]
-    fitted = Fit(model, network, timed, classes, free_speeds(model, last))
+    fitted = Fit(model, network, timed, classes, free_speeds(model, last), count_jams(model, grid))
 
     since = min(since, runtime.travel_steps.first_with_data(_oldest(runtime, last, None)) or since) if days else since
     summary = {"model": version, "since": since, "first": first, "last": last, "series": len(series)}

@@ -46,7 +46,8 @@ def publish(runtime: Runtime, connection: Transaction, method: Method, fit: Fit,
     """The caller holds the lock for bulletins."""
     made_from, (layout, together) = _made_from(runtime, last), layout_of(runtime, fit.network)
     series = pl.concat([known := fit.model.series, together.filter(rows_of(together, known) < 0)])
-    bulletin = bulletin_of(fit.model, layout, load_grid(runtime, fit.spans, series, last - RECENT_STEPS + 1, last))
+    recent = load_grid(runtime, fit.spans, series, last - RECENT_STEPS + 1, last)
+    bulletin = bulletin_of(fit.model, layout, recent, fit.jams_seen)
     jams = board_of(runtime, fit, bulletin).jams()
     runtime.travel_forecasts.put_bulletin(connection, method, made_from, bulletin.to_bytes(), jams.to_bytes())
 
