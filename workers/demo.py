@@ -7,7 +7,8 @@ import threading
 import time
 import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import count
@@ -21,6 +22,7 @@ from fastapi import FastAPI
 
 from app.api.sign_in import Tickets, accept_tickets
 from app.errors import GantrycastError
+from app.extras import NotInstalled, require
 from app.feed.mapping import Mapping
 from app.feed.parser import Parser
 from app.feed.read import GANTRY, READ_SCHEMA, Batch
@@ -34,12 +36,14 @@ from app.service.keys import create_key
 from app.service.pacing import Pace
 from app.service.rebuild import calendar_of, rebuild
 from app.service.runtime import Runtime, open_runtime
+from app.service.tracks.queue import queue_task
+from app.service.tracks.tasks import RoadsTask, RoutesTask
 from app.service.transit import predict_stored
 from app.settings import Settings
-from app.simulation.files import write_folder
+from app.simulation.files import write_folder, write_gps
 from app.simulation.province import build_province
 from app.simulation.showcase import eventful_day, ordinary_day
-from app.simulation.simulator import Simulator
+from app.simulation.simulator import Day, Simulator
 from workers.cli.common import start_logging
 from workers.cli.output import print_rows, say
 from workers.cli.predict import prediction_row
@@ -76,21 +80,24 @@ def run_demo(port: int, stations: int, trips_per_day: int, browser: bool) -> Non
         say("Starting Postgres and Valkey, and simulating a province")
         with open_runtime(settings) as runtime:
             opening = _midnight(runtime, today) + OPENING
-            waiting = _load_history(runtime, simulator, days, opening)
+            waiting, yesterday = _load_history(runtime, simulator, days, opening)
             say("Building a model")
             rebuild(runtime, None)
-            key = create_key(runtime, "operator", "demo")["key"]
-            door = Door(f"http://127.0.0.1:{listener.getsockname()[1]}", key, Tickets(key))
+            made = create_key(runtime, "operator", "demo")
+            door = Door(f"http://127.0.0.1:{listener.getsockname()[1]}", made["key"], Tickets(made["key"]))
             with outlook_aside(runtime):
                 waiting = _warm_up(runtime, waiting, opening)
-                with _serving(runtime, listener, door.tickets):
+                with _serving(runtime, listener, door.tickets), ThreadPoolExecutor(1) as aside:
+                    aside.submit(_store_map, runtime, simulator, yesterday, made["id"])
                     if browser:
                         _open_browser(door.link())
                     _stream(runtime, simulator, today, waiting, door)
 
 
-def _load_history(runtime: Runtime, simulator: Simulator, days: list[date], opening: datetime) -> pl.DataFrame:
-    """Store what arrived before this morning, and return the rest."""
+def _load_history(
+    runtime: Runtime, simulator: Simulator, days: list[date], opening: datetime
+) -> tuple[pl.DataFrame, Day]:
+    """Store what arrived before this morning. Returns the rest, and the last whole day."""
     home = runtime.settings.home
     write_folder(home / "province", simulator.province, [])
     files.import_network(runtime, [home / "province" / "network"], Mapping())
@@ -99,7 +106,18 @@ def _load_history(runtime: Runtime, simulator: Simulator, days: list[date], open
     history, waiting = _split(reads, opening - WARM_UP)
     say(f"Importing {len(history):,} simulated reads")
     files.import_batches(runtime, map(_batch, history.iter_slices(files.IMPORT_BATCH)), None)
-    return waiting
+    return waiting, past[-1]
+
+
+def _store_map(runtime: Runtime, simulator: Simulator, day: Day, key_id: int) -> None:
+    """As jobs, which the demo's start does not wait for. The tracks are of trips that are stored."""
+    with suppress(NotInstalled):
+        require("gps")
+        write_gps(runtime.settings.home / "province", simulator.province, day)
+        folder = runtime.settings.home / "province" / "gps"
+        for task, name in ((RoadsTask, "roads.csv"), (RoutesTask, "history.parquet")):
+            queue_task(runtime, task(map="demo", filename=name), (folder / name).read_bytes(), key_id)
+        say(f"GPS tracks and two regions to try on the dashboard are in {folder}")
 
 
 def _warm_up(runtime: Runtime, waiting: pl.DataFrame, opening: datetime) -> pl.DataFrame:

@@ -23,7 +23,8 @@ class TrackJobs:
     def add(self, kind: str, key_id: int, files: Mapping[str, bytes], admit: Callable[[int, int, int], None]) -> Row:
         """`admit` is told the open jobs, the key's among them and the bytes of all files, and raises to refuse."""
         with self._database.transaction(Lock.TRACK_QUEUE) as connection:
-            admit(*run(connection, _LOAD, key=key_id).one())
+            load = run(connection, _LOAD, key=key_id).one()
+            admit(load.open, load.own, load.bytes)
             sql = "INSERT INTO jobs (kind, arguments, key_id) VALUES (:kind, '{}', :key) RETURNING *"
             job = dict(run(connection, sql, kind=kind, key=key_id).mappings().one())
             _write(connection, job["id"], files)

@@ -12,6 +12,7 @@ from tests.fuzz import inputs
 from tests.fuzz.effort import cases
 
 ENDLESS = "/v1/alerts/stream"
+BOXES = ["116.99,31.99,117.002,32.01", "117.018,31.99,117.03,32.01", "0,0,1e-300,1e-300", "-360,-90,360,90"]
 CHECKS = [
     checks.not_a_server_error,
     checks.status_code_conformance,
@@ -39,6 +40,9 @@ def known(site):
         "gantry": ["B", "C", "H", "a"],
         "id": [site.alerts[0]["id"], "1"],
         "version": ["1"],
+        "map": ["street"],
+        "box": BOXES,
+        **dict.fromkeys(("origin", "destination"), ("A", "H", *BOXES)),
         "cursor": [f"{'9' * 16}-{tail}" for tail in ("0" * 32, "A" + "0" * 16, "9" * 18)],
         "gantries": [["C"], ["C", "C", "a"]],
         "trip_ids": [["live"], inputs.AWKWARD],
@@ -46,10 +50,34 @@ def known(site):
     }
 
 
+def test_a_damaged_upload_is_answered_or_refused_with_its_cause(site):
+    pytest.importorskip("shapely")
+    points = [{"track_id": "T", "time": f"2023-03-08T11:0{at}", "lon": 117 + at / 200, "lat": 32} for at in range(5)]
+    roads = [{"edge_id": 1, "source": 1, "target": 2, "geometry": "LINESTRING (117 32, 117.01 32, 117.02 32)"}]
+    site.client.put("/v1/maps/street", content=inputs.as_csv(roads)).raise_for_status()
+    regions = {"origin": BOXES[0], "destination": BOXES[1]}
+    routes = [
+        ("PUT", "/v1/maps/spare", {"replace": True}, roads),
+        ("POST", "/v1/maps/street/routes", {}, points),
+        ("POST", "/v1/match", {"map": "street"}, points),
+        ("POST", "/v1/corridors/tracks", regions, points),
+    ]
+
+    @cases(30)
+    @given(st.sampled_from(routes), st.sampled_from(inputs.WRITERS), inputs.texts, st.data())
+    def send(route, write, filename, data):
+        method, path, query, rows = route
+        body = data.draw(inputs.damaged(st.just(write(rows))))
+        answer = site.client.request(method, path, params=query | {"filename": filename[:200]}, content=body)
+        assert answer.status_code in (200, 202, 400, 413, 429) and "gantrycast-uploads" not in answer.text
+
+    send()
+
+
 def test_every_route_answers_as_described(site, schema, subtests):
     values = known(site)
     operations = [result.ok() for result in schema.get_all_operations() if result.ok().path != ENDLESS]
-    for operation in sorted(operations, key=lambda one: one.path.endswith("/erase")):
+    for operation in sorted(operations, key=lambda one: one.path.endswith("/erase") or one.method == "delete"):
         drawn = st.one_of(operation.as_strategy(generation_mode=mode) for mode in GenerationMode)
 
         @settings(cases(4), phases=[Phase.generate])

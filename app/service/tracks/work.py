@@ -14,7 +14,7 @@ from msgspec.json import encode
 from app.errors import BadInput, GantrycastError
 from app.extras import require
 from app.feed.documents import BadJson, decode
-from app.service.audit.subjects import distinct, shown_in
+from app.service.audit.subjects import Subject, distinct, shown_in
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.journeys import families_of_trips
 from app.service.corridors.views import Corridors
@@ -116,7 +116,8 @@ def _match(runtime: Runtime, task: MatchTask, path: Path, tell: Tell) -> Answer:
     groups = tracks.points.with_row_index().group_by("track_id").agg(pl.col("index").sort_by("time"))
     rows_of = {name: rows.to_numpy() for name, rows in zip(*groups, strict=True)} if task.lines else {}
     plain: list[msgspec.Raw] = []
-    summary, named, ids = dict.fromkeys(("matched", "partial", "unmatched"), 0), [], {*warnings}
+    named: list[Subject] = []
+    summary, ids = dict.fromkeys(("matched", "partial", "unmatched"), 0), {*warnings}
 
     def noted() -> Iterator[Match]:
         """Lines take much memory until they are encoded."""

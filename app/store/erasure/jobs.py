@@ -22,11 +22,12 @@ _SUSPECT = f"""
 def erase_jobs(connection: Connection, traces: Traces) -> int:
     """Says how many jobs were stopped, or went whole since their result or error names it."""
     vehicle, trips = traces.vehicle, [*traces.vehicle.aliases]
-    found = run(connection, _STOP, error=_STOPPED).rowcount
-    naming = {
-        job
-        for job, line in run(connection, _SUSPECT, plate=vehicle.plate, pattern=rough_pattern(vehicle), trips=trips)
-        if vehicle.has_id(line) or line in trips or (is_distinctive(vehicle.plate) and vehicle.redact(line) != line)
-    }
+
+    def names_it(line: str) -> bool:
+        return vehicle.has_id(line) or line in trips or (is_distinctive(vehicle.plate) and vehicle.redact(line) != line)
+
+    stopped = run(connection, _STOP, error=_STOPPED).rowcount
+    suspects = run(connection, _SUSPECT, plate=vehicle.plate, pattern=rough_pattern(vehicle), trips=trips)
+    naming = {row.job for row in suspects if names_it(row.line)}
     run(connection, f"DELETE FROM jobs WHERE id = ANY(CAST(:jobs AS bigint[])); {SWEEP}", jobs=[*naming])
-    return found + len(naming)
+    return stopped + len(naming)
