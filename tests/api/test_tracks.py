@@ -91,7 +91,8 @@ def test_every_form_of_the_same_tracks_gives_the_same_matches(site, client, tmp_
     site.own.write_parquet(tmp_path / "parquet")
     site.own.write_excel(tmp_path / "book.xlsx")
     text = site.own.write_csv()
-    bodies = [text.encode("gbk"), gzip.compress(text.encode()), json.dumps({"tracks": site.own.to_dicts()})]
+    wrapped = json.dumps({"tracks": [point | {"speed": float("nan")} for point in site.own.to_dicts()]})
+    bodies = [text.encode("gbk"), gzip.compress(text.encode()), wrapped.encode("utf-8-sig")]
     bodies += [path.read_bytes() for path in tmp_path.iterdir()]
     plain = client.post("/v1/match?map=皖", content=text).json()
     assert plain["matches"][0]["status"] == "matched"

@@ -1,5 +1,6 @@
 """Does a task, the same for an answer at once and for a job. What needs the extra is imported where it is used."""
 
+import codecs
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -13,7 +14,7 @@ from msgspec.json import encode
 
 from app.errors import BadInput, GantrycastError
 from app.extras import require
-from app.feed.documents import BadJson, decode
+from app.feed.documents import BadJson, decode, is_crowded
 from app.service.audit.subjects import Subject, distinct, shown_in
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.journeys import families_of_trips
@@ -70,7 +71,10 @@ def safe_name(filename: str | None) -> str:
 
 def _fields(body: bytes) -> dict[str, msgspec.Raw]:
     """Those of a JSON object that wraps the `tracks`, or their `file`."""
+    body = body.removeprefix(codecs.BOM_UTF8)
     with suppress(ValueError, RecursionError):
+        if body.startswith(b"{") and b"NaN" in body and not is_crowded(body):  # as Python writes it
+            body = encode(decode(body))
         fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
         return fields if "tracks" in fields or {"file", "origin"} <= fields.keys() else {}
     return {}
