@@ -12,7 +12,7 @@ from tests.highway import NOON, between, feed, ordinary
 from tests.roads import drive
 
 GANTRYCAST = str(Path(sys.executable).with_name("gantrycast"))
-PAGES = ["live", "vehicles", "alerts", "outlook", "travel", "journeys", "audit", "models", "feed"]
+PAGES = ["live", "vehicles", "alerts", "outlook", "travel", "journeys", "families", "tracks", "audit", "models", "feed"]
 TABS = [f"audit?tab={tab}" for tab in ("watch", "exempt", "closures", "log")]
 GO = """async (link) => {
     (await import("./dashboard/core/router.js")).go(link);
@@ -56,6 +56,12 @@ def click_map(page, *ids):
         ids.map((id) => map.place(map.scene.network.point(id))))"""
     x, y = (sum(along) / len(ids) for along in zip(*page.locator("road-map").evaluate(places, ids), strict=True))
     page.locator("canvas").click(position={"x": x, "y": y})
+
+
+def downloaded(page, button):
+    with page.expect_download() as saved:
+        page.locator("main button", has_text=button).click()
+    return saved.value.path().read_text("utf-8-sig")
 
 
 def busy_noon(runtime):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from app.feed.mapping import Mapping
 from app.service.files import import_network
-from tests.dashboard.browsing import PAGES, TABS, busy_noon, click_map, go, scene, search, watched_trip
+from tests.dashboard.browsing import PAGES, TABS, busy_noon, click_map, downloaded, go, scene, search, watched_trip
 from tests.highway import NOON, alerts, feed
 from tests.roads import drive, take
 
@@ -23,6 +23,8 @@ def test_before_any_data_every_page_says_what_is_missing(dashboard):
         assert main.locator(".failed").count() == 0
         assert main.locator(".empty").count() or route == "audit?tab=log"
     expect(go(page, "outlook")).to_contain_text("There is no model yet")
+    expect(go(page, "travel")).to_contain_text("gantrycast travel import")
+    expect(go(page, "tracks?job=7")).to_contain_text(re.compile(r"maps add.*pip install '\.\[gps\]'.*no such job"))
     expect(go(page, "vehicles?q=nobody")).to_contain_text("Nothing was found for “nobody”")
     expect(go(page, "alerts?id=V0")).to_contain_text("It was not found")
 
@@ -103,11 +105,7 @@ def test_the_queue_is_worked_through_by_keyboard_and_a_slip_can_be_taken_back(ru
     page.get_by_role("link", name="All", exact=True).click()
     page.get_by_label("State").select_option("confirmed")
     expect(rows).to_have_text([re.compile("V1")])
-    with page.expect_download() as saved:
-        page.get_by_role("button", name="Export CSV").click()
-    assert [row["vehicle_id"] for row in csv.DictReader(saved.value.path().read_text("utf-8-sig").splitlines())] == [
-        "V1"
-    ]
+    assert [row["vehicle_id"] for row in csv.DictReader(downloaded(page, "Export CSV").splitlines())] == ["V1"]
 
 
 @pytest.mark.highway
@@ -145,3 +143,23 @@ def test_markup_from_the_feed_is_only_ever_text(runtime, dashboard, tmp_path):
     for route in [*routes, "audit?tab=watch", "audit?tab=log", "feed"]:
         expect(go(page, route)).to_contain_text(MARKUP[:20])
         assert page.locator("img[src=x]").count() == 0
+
+
+@pytest.mark.highway
+def test_the_families_of_stored_trips_need_no_coordinates_and_can_be_downloaded(runtime, dashboard):
+    round_about = (drive(">S A B P Q R U V E F G H <X", NOON - timedelta(hours=5, minutes=n)) for n in range(300))
+    take(runtime, [read for trip in round_about for read in trip])
+    page = dashboard("families?to=Nowhere", role="viewer")
+    page.locator("[data-pick=from]").click()
+    expect(page.locator(".hint")).to_be_visible()
+    click_map(page, "S")
+    for destination, said in (("Nowhere", "has the id or name 'Nowhere'"), ("X", "Family 2")):
+        page.get_by_label("To", exact=True).fill(destination)
+        page.get_by_role("button", name="Find families").click()
+        expect(page.locator(".outcome")).to_contain_text(said)
+    expect(page.locator(".few tbody tr")).to_contain_text(["Family 180%1,20045 min", "Family 220%3001 h 0 min"])
+    page.get_by_role("link", name="Family 2").click()
+    expect(page.locator(".chain")).to_have_text("ABPQRUVEFGH")
+    assert scene(page, "scene.paths.at(-1).points.map((point) => point.id).join('')") == "SABPQRUVEFGHX"
+    rows = csv.DictReader(downloaded(page, "CSV").splitlines())
+    assert [row["runs"] for row in rows if row["vehicle_class"] == "all"] == ["1200", "300"]

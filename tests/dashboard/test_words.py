@@ -10,9 +10,11 @@ from app.alerts.alert import Handling, Subject
 from app.alerts.tuning import Kind, Severity
 from app.api.pages import FOLDER
 from app.feed.read import KINDS
+from app.service.jobs import Kind as JobKind
 from app.service.jobs import State
 from app.service.processes import Role
-from app.service.progress import Step
+from app.service.progress import Step, TrackStep
+from app.travel.board import Basis, Level
 from tests.dashboard.browsing import busy_noon, go, watched_trip
 
 STRINGS, PROSE = (json.loads((FOLDER / "words" / name).read_text("utf-8")) for name in ("strings.json", "prose.json"))
@@ -22,7 +24,7 @@ SLOT = re.compile(r"\{\w+\}")
 
 def test_every_string_is_in_both_languages_with_the_same_slots():
     for english, chinese in [*STRINGS.values(), *PROSE.items()]:
-        assert english and sorted(SLOT.findall(english.replace("{advice}", ""))) == sorted(SLOT.findall(chinese))
+        assert english and sorted(SLOT.findall(re.sub("{advice}|{verb}", "", english))) == sorted(SLOT.findall(chinese))
         assert re.search("[\u4e00-\u9fff；]|km/h", chinese)
 
 
@@ -35,8 +37,9 @@ def test_every_string_that_a_script_names_exists_and_every_other_is_for_a_code()
 
 def test_every_code_of_the_service_has_words():
     codes = {"kind": Kind, "means": Kind, "severity": Severity, "handling": Handling, "subject": Subject}
-    codes |= {"job": State, "step": Step, "process": Role}
+    codes |= {"job": State, "step": Step, "process": Role, "job_kind": JobKind, "congestion": Level, "basis": Basis}
     wanted = {f"{group}.{code}" for group, literal in codes.items() for code in get_args(literal)}
+    wanted |= {f"step.{step}" for step in get_args(TrackStep)}
     assert (wanted | {f"read.{kind}" for kind in KINDS}) - STRINGS.keys() == set()
 
 
@@ -59,6 +62,7 @@ def test_sentences_follow_the_language_and_keep_names_as_they_are(runtime, dashb
             "从 C 至 E，连续 3 个正常门架未读到通行介质；其中 2 处有牌识记录"
         ),
         "The clock of (B) is about 5 min behind": "(B) 的时钟慢约 5 分钟",
+        "2 of its points are far from every road": "有 2 个点远离所有道路",
         "Something new": None,
     }
     translated = "(all) => import('./dashboard/words/prose.js').then(({translate}) => all.map(translate))"

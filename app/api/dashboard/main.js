@@ -8,12 +8,14 @@ import { indexNetwork } from "./data/network.js";
 import { followAlerts } from "./data/queue.js";
 import { alertKeys, alertsPage } from "./pages/alerts.js";
 import { auditPage } from "./pages/audit.js";
+import { familiesPage } from "./pages/families.js";
 import { feedPage } from "./pages/feed.js";
 import { journeysPage } from "./pages/journeys.js";
 import { livePage } from "./pages/live.js";
 import { modelsPage } from "./pages/models.js";
 import { outlookPage } from "./pages/outlook.js";
 import { signInPage } from "./pages/sign-in.js";
+import { tracksPage } from "./pages/tracks.js";
 import { travelPage } from "./pages/travel.js";
 import { vehiclesPage } from "./pages/vehicles.js";
 import { listenForKeys } from "./ui/keyboard.js";
@@ -26,11 +28,12 @@ const PAGES = new Map([
   ["outlook", { view: outlookPage }],
   ["travel", { view: travelPage }],
   ["journeys", { view: journeysPage }],
+  ["families", { view: familiesPage }],
+  ["tracks", { view: tracksPage }],
   ["audit", { view: auditPage }],
   ["models", { view: modelsPage }],
   ["feed", { view: feedPage }],
 ]);
-const NO_NETWORK = { layout: "schematic", gantries: [], stations: [], segments: [], ramps: [] };
 let networkLoad;
 
 function screen() {
@@ -41,7 +44,7 @@ function screen() {
   const model = models.data?.find((one) => one.current);
   const isBehind = networkLoad?.data && model && networkLoad.data.model_version !== model.version;
   networkLoad = use("v1/network", {}, { every: isBehind ? 2 : 120 });
-  const network = indexNetwork(networkLoad.data ?? NO_NETWORK);
+  const network = indexNetwork(networkLoad.data);
   return shell(PAGES, {
     params: route.params,
     now: pulse.data?.event_time,

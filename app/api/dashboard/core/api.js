@@ -32,19 +32,22 @@ export async function request(method, url, body) {
   return answer.status === 204 ? null : answer.json().catch(offline); // else it is a proxy's page
 }
 
-export async function download(url, name) {
-  const href = URL.createObjectURL(await (await send("GET", url)).blob().catch(offline));
+export const download = async (url, name) => save(await send("GET", url), name);
+
+export async function save(answer, name) {
+  const href = URL.createObjectURL(await answer.blob().catch(offline));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   URL.revokeObjectURL(href);
 }
 
-async function send(method, url, body, signal) {
+/** A file goes as it is, and any other body as JSON. */
+export async function send(method, url, given, signal) {
   const { key } = access;
-  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
-  const answer = await fetch(url, { method, headers, signal, cache: "no-store", body: JSON.stringify(body) }).catch(
-    offline,
-  );
+  const [body, type] = given instanceof Blob ? [given, "octet-stream"] : [JSON.stringify(given), "json"];
+  const headers = { "Content-Type": `application/${type}`, ...(key && { Authorization: `Bearer ${key}` }) };
+  const answer = await fetch(url, { method, headers, signal, cache: "no-store", body }).catch(offline);
   if (answer.ok) return answer;
+  if (answer.status === 413 && given instanceof Blob) throw new ApiError("too_large", answer.statusText); // a proxy's limit
   const { error } = await answer.json().catch(offline); // else it is a proxy's page
   if (!error?.code) offline(new Error(answer.statusText));
   if (answer.status === 401 && key && key === access.key) access.onRefused();

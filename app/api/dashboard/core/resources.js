@@ -6,6 +6,7 @@ import { redraw } from "./screen.js";
 const RETRY_SECONDS = 5;
 const resources = new Map();
 const states = new Map();
+const derivations = new WeakMap();
 let used = new Set();
 
 /**
@@ -21,11 +22,19 @@ export function use(url, query, { every, revision } = {}) {
   return resource;
 }
 
-/** An object for what a page must remember outside the address. It goes with the page, or with the key. */
+/** An object for what a page must remember outside the address. It `isDropped` with the page, or with the key. */
 export function held(name) {
   if (!states.has(name)) states.set(name, {});
   used.add(name);
   return states.get(name);
+}
+
+/** `make(data)`, worked out once for the same data. `make` must be the same function each time. */
+export function derived(data, make) {
+  if (!derivations.has(data)) derivations.set(data, new WeakMap());
+  const made = derivations.get(data);
+  if (!made.has(make)) made.set(make, make(data));
+  return made.get(make);
 }
 
 /** Draws a view, and then forgets what it did not use. */
@@ -38,7 +47,7 @@ export function tracking(view) {
       resources.delete(address);
     }
   }
-  for (const name of states.keys()) if (!used.has(name)) states.delete(name);
+  for (const [name, state] of states) if (!used.has(name)) state.isDropped = states.delete(name);
   return drawn;
 }
 
@@ -67,7 +76,7 @@ class Resource {
     if (isNews) this.load();
   }
 
-  async load() {
+  load = async () => {
     const turn = this.stop();
     const outcome = await request("GET", this.address).then(
       (data) => ({ data, error: null, loadedAt: Date.now() }),
@@ -78,7 +87,7 @@ class Resource {
     const seconds = this.error?.isPassing ? Math.min(RETRY_SECONDS, this.#every ?? Infinity) : this.#every;
     if (seconds) this.#timer = setTimeout(() => (document.hidden ? (this.isDue = true) : this.load()), seconds * 1000);
     redraw();
-  }
+  };
 
   stop() {
     clearTimeout(this.#timer);

@@ -1,10 +1,21 @@
 // The network of /v1/network, indexed for the map and for looking up names.
 
-const indexed = new WeakMap();
+import { derived } from "../core/resources.js";
+import { boundsOf, cornersOf } from "./geometry.js";
 
-export function indexNetwork(answer) {
-  if (!indexed.has(answer)) indexed.set(answer, new Network(answer));
-  return indexed.get(answer);
+const KM_A_DEGREE = 111.2; // as in the service's layout
+const STREET_KM = 0.12;
+const NOTHING = { layout: "geographic", gantries: [], stations: [], segments: [], ramps: [] };
+const index = (answer) => new Network(answer);
+
+export const indexNetwork = (answer = NOTHING) => derived(answer, index);
+
+/** One with no gantries, to draw streets and tracks on within these bounds. */
+export function emptyNetwork(bounds) {
+  const network = new Network(NOTHING);
+  if (!bounds) return network;
+  Object.assign(network, { origin: [bounds[0], (bounds[1] + bounds[3]) / 2], spacing: STREET_KM, bounds });
+  return Object.assign(network, { extent: cornersOf(bounds).map(network.project) });
 }
 
 export const segmentKey = (segment) => `${segment.from_id}\n${segment.to_id}`;
@@ -22,10 +33,10 @@ class Network {
       east: 0,
       north: 0,
     });
-    const index = (points, kind) => new Map(points.map((one) => [one.id, point(one, kind)]));
+    const byId = (points, kind) => new Map(points.map((one) => [one.id, point(one, kind)]));
     this.layout = layout;
-    this.gantries = index(gantries, "gantry");
-    this.stations = index(stations, "station");
+    this.gantries = byId(gantries, "gantry");
+    this.stations = byId(stations, "station");
     this.points = [...this.gantries.values(), ...this.stations.values()];
     this.segments = segments.map((one) => ({
       ...one,
@@ -39,6 +50,25 @@ class Network {
     this.#findHeadings();
     const lengths = this.segments.map(({ from, to }) => Math.hypot(to.x - from.x, to.y - from.y));
     this.spacing = lengths.sort((a, b) => a - b)[lengths.length >> 1] || 1;
+    /** The points that the whole map must show. */
+    this.extent = this.points;
+    const located = this.points.filter((one) => one.lon != null && one.lat != null);
+    /** In degrees, as is the `origin` of x and y. A schematic has neither. */
+    this.bounds = boundsOf([located.map((one) => [one.lon, one.lat])]);
+    if (!this.bounds) return;
+    const [{ x, y, lon, lat }] = located;
+    this.origin = [0, lat - y / KM_A_DEGREE];
+    this.origin[0] = lon - x / this.#kmAcross;
+  }
+
+  get #kmAcross() {
+    return KM_A_DEGREE * Math.cos((this.origin[1] * Math.PI) / 180);
+  }
+
+  project = ([lon, lat]) => ({ x: (lon - this.origin[0]) * this.#kmAcross, y: (lat - this.origin[1]) * KM_A_DEGREE });
+
+  degrees({ x, y }) {
+    return [this.origin[0] + x / this.#kmAcross, this.origin[1] + y / KM_A_DEGREE];
   }
 
   /** A gantry and a station may share an id, so `kind`, which may be a read's, says which to prefer. */

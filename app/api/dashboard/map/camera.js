@@ -1,7 +1,7 @@
 // Which part of the network is in view, and where a point falls on the canvas.
 
 const MARGIN = 56; // pixels
-const FARTHEST = 0.5; // of the scale at which the whole network fits
+const FARTHEST = 0.25; // of the scale at which the whole network fits
 const NEAREST = 600; // pixels for a usual segment
 
 export class Camera {
@@ -23,12 +23,22 @@ export class Camera {
   }
 
   /** A gantry is moved to its driver's right, which parts the two carriageways at any scale. */
-  place(point) {
+  place({ x, y, east = 0, north = 0 }) {
     const aside = Math.min(1.3 + this.spacing / 16, 7);
     return [
-      this.width / 2 + (point.x - this.x) * this.scale + point.north * aside,
-      this.height / 2 - (point.y - this.y) * this.scale + point.east * aside,
+      this.width / 2 + (x - this.x) * this.scale + north * aside,
+      this.height / 2 - (y - this.y) * this.scale + east * aside,
     ];
+  }
+
+  /** What is in view between two pixels, as [west, south, east, north]. */
+  box([x1, y1], [x2, y2]) {
+    const degrees = (x, y) =>
+      this.network.degrees({
+        x: this.x + (x - this.width / 2) / this.scale,
+        y: this.y - (y - this.height / 2) / this.scale,
+      });
+    return [...degrees(Math.min(x1, x2), Math.max(y1, y2)), ...degrees(Math.max(x1, x2), Math.min(y1, y2))];
   }
 
   sees([x, y], margin = 0) {
@@ -37,8 +47,8 @@ export class Camera {
 
   /** Keeps some road in view around even a single point, but never shows more than the whole network. */
   fit(points) {
-    const [whole, part] = [this.#frame(this.network.points, 1), this.#frame(points, 9)];
-    Object.assign(this, part.scale > whole.scale ? part : whole);
+    const [whole, part] = [this.#frame(this.network.extent, 1), this.#frame(points, 9)];
+    Object.assign(this, part.scale > whole.scale || !this.network.points.length ? part : whole);
   }
 
   pan(dx, dy) {
@@ -47,9 +57,9 @@ export class Camera {
   }
 
   zoom(factor, x = this.width / 2, y = this.height / 2) {
-    const least = FARTHEST * this.#frame(this.network.points, 1).scale;
+    const least = FARTHEST * this.#frame(this.network.extent, 1).scale;
     this.pan(this.width / 2 - x, this.height / 2 - y);
-    this.scale = Math.max(least, Math.min(this.scale * factor, NEAREST / this.network.spacing));
+    this.scale = Math.max(Math.min(least, this.scale), Math.min(this.scale * factor, NEAREST / this.network.spacing));
     this.pan(x - this.width / 2, y - this.height / 2);
   }
 

@@ -17,20 +17,26 @@ export function listen(canvas, map) {
   let drag = null;
   canvas.onpointerdown = (event) => {
     if (event.button) return;
-    drag = { x: event.clientX, y: event.clientY, moved: 0 };
+    drag = { x: event.clientX, y: event.clientY, moved: 0, start: [event.offsetX, event.offsetY] };
     canvas.setPointerCapture(event.pointerId);
   };
   canvas.onpointermove = (event) => {
     if (!drag) return map.hover([event.offsetX, event.offsetY]);
     const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
-    drag = { x: event.clientX, y: event.clientY, moved: drag.moved + Math.hypot(dx, dy) };
-    if (drag.moved >= CLICK) map.pan(dx, dy);
+    drag = { ...drag, x: event.clientX, y: event.clientY, moved: drag.moved + Math.hypot(dx, dy) };
+    if (map.isBoxing) map.outline(drag.start, [event.offsetX, event.offsetY]);
+    else if (drag.moved >= CLICK) map.pan(dx, dy);
   };
   canvas.onpointerup = (event) => {
-    if (drag?.moved < CLICK) map.pick([event.offsetX, event.offsetY]);
-    drag = null;
+    const place = [event.offsetX, event.offsetY];
+    if (drag?.moved < CLICK) map.pick(place);
+    else if (drag && map.isBoxing) map.pickBox(drag.start, place);
+    canvas.onpointercancel();
   };
-  canvas.onpointercancel = () => (drag = null);
+  canvas.onpointercancel = () => {
+    drag = null;
+    map.outline(null);
+  };
   canvas.onpointerleave = () => map.hover(null);
   canvas.ondblclick = (event) => map.zoom(2, event.offsetX, event.offsetY);
   canvas.onwheel = (event) => {

@@ -83,7 +83,7 @@ export class Labels {
 }
 
 /** Across the road, and for a gantry its own side first. */
-function sidesOf({ east, north, opposite }) {
+function sidesOf({ east = 0, north = 0, opposite }) {
   const sides =
     Math.abs(north) > 0.45 ? (north > 0 ? [RIGHT, LEFT] : [LEFT, RIGHT]) : east > 0 ? [BELOW, ABOVE] : [ABOVE, BELOW];
   return opposite ? sides.slice(0, 1) : sides;

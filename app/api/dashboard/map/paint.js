@@ -2,7 +2,7 @@
 //
 // scene.road(segment) -> {tone, weight, rank, text, dashed}    how to draw a segment; else it is grey
 // scene.paths: [{points, tone, width, dashed, opacity, bowed, under}]    `under` puts it below the roads
-// scene.marks: [{point, tone, shape, size, label}], where shape is "dot", "ring", "halo" or "fault"
+// scene.marks: [{point, tone, shape, size, label}], where shape is "dot", "ring", "halo" or "fault"; size 0 is a label alone
 
 import { Labels } from "./labels.js";
 
@@ -20,7 +20,6 @@ export function paint(context, camera, scene, colour) {
   const places = new Map(network.points.map((point) => [point, camera.place(point)]));
   const pen = { context, camera, colour, at: (point) => places.get(point) ?? camera.place(point) };
   const seen = network.points.filter((point) => isDrawn(point, camera, scene) && camera.sees(pen.at(point), 10));
-  context.clearRect(0, 0, camera.width, camera.height);
   context.lineJoin = "round";
   if (camera.detail >= STATIONS) ramps(pen, network);
   for (const one of paths) if (one.under) route(pen, one);
@@ -138,6 +137,7 @@ function dots({ context, camera, colour, at }, points) {
 }
 
 function mark({ context, colour, at }, { point, tone, shape = "dot", size = 5 }) {
+  if (!size) return;
   const [x, y] = at(point);
   const [inside, edge] = shape === "ring" ? ["map", tone] : shape === "halo" ? [tone, tone] : [tone, "map"];
   Object.assign(context, { fillStyle: colour(inside), strokeStyle: colour(edge), lineWidth: 2 });

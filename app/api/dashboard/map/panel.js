@@ -3,18 +3,19 @@
 import { h } from "../core/dom.js";
 import { go, link } from "../core/router.js";
 import { empty, loaded } from "../ui/states.js";
-import { t } from "../words/text.js";
+import { errorText, t } from "../words/text.js";
 import "./element.js";
 
 const CORNERS = h("svg", { viewBox: "0 0 14 14" }, h("path", { d: "M1 5V1h4M9 1h4v4M13 9v4H9M5 13H1V9" }));
 
-/** `scene` may name points that the network lacks: they are left out. A legend has [shape, tone, text] entries. */
-export function mapPanel({ network, networkLoad }, scene, { legend = [], tools, note } = {}) {
+/** `scene` may name points that the network lacks: they are left out. A legend has [shape, tone, text] entries.
+ * `nothing` is shown where there is no network, and `problem` is the error that kept something off the map. */
+export function mapPanel({ network, networkLoad }, scene, { legend = [], tools, note, problem, nothing } = {}) {
   const draw = () => {
-    if (!network.points.length) return empty(t("map.empty"), t("map.empty.hint"));
+    if (!network.extent.length) return nothing ?? empty(t("map.empty"), t("map.empty.hint"));
     return [
       h("road-map", { scene: { network, picks: "gantry", pick: showGantry, ...known(scene) } }),
-      h(".map-tools", tools),
+      h(".map-tools", tools, problem && h("p.outdated", errorText(problem))),
       h(
         ".map-buttons",
         button("+", t("map.in"), (map) => map.zoom(1.6)),
@@ -23,7 +24,9 @@ export function mapPanel({ network, networkLoad }, scene, { legend = [], tools, 
       ),
       h(
         "ul.legend",
-        legend.map(([shape, tone, text]) => h("li", h("i", { class: shape, style: `--tone: var(--${tone})` }), text)),
+        legend
+          .filter(Boolean)
+          .map(([shape, tone, text]) => h("li", h("i", { class: shape, style: `--tone: var(--${tone})` }), text)),
         note && h("li.faint", note),
         network.layout !== "geographic" && h("li.faint", t(`map.${network.layout}`)),
       ),

@@ -22,7 +22,7 @@ const MEASURES = { next_top1: "good", exit_top3: "accent", exit_top1: "ahead", e
 export function modelsPage(context) {
   const { params, models, model } = context;
   const shown = models.data?.find((one) => String(one.version) === params.version) ?? model;
-  const detail = shown ? use(path`v1/models/${shown.version}`) : { ...models, load: () => models.load() };
+  const detail = shown ? use(path`v1/models/${shown.version}`) : models;
   const measure = (name) => figure(t(`measure.${name}`), score(shown?.check?.[name]), { note: t("models.held_out") });
   return [
     h(

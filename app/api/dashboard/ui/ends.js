@@ -22,7 +22,7 @@ export function pickButton(params, what, text = t("ends.pick")) {
 }
 
 /** Text that is no point's name is passed on as it is: the service knows more ways to name one. */
-export function pointField({ network, params }, end) {
+export function pointField({ network, params }, end, tools) {
   const typing = held(`typing ${end}`);
   const textOf = (point) => (point.name ? `${point.name} (${point.id})` : point.id);
   const chosen = network.point(params[end]);
@@ -49,6 +49,7 @@ export function pointField({ network, params }, end) {
       suggested.map((one) => h("option", { value: textOf(one) })),
     ),
     pickButton(params, end),
+    tools,
   );
 }
 

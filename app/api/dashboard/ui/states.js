@@ -5,7 +5,15 @@ import { prose } from "../words/prose.js";
 import { errorText, t } from "../words/text.js";
 
 // The service's own sentence says which point, or what to install.
-const EXPLAINED = ["unknown_point", "ambiguous_point", "no_route", "not_installed", "bad_input", "too_large"];
+const EXPLAINED = [
+  "unknown_point",
+  "ambiguous_point",
+  "no_route",
+  "not_installed",
+  "bad_input",
+  "too_large",
+  "too_many_jobs",
+];
 
 /** `draw(data)` once there is some. Data that could not be refreshed stays, under a note that says so. */
 export function loaded(resource, draw, noModelHint = t("state.no_model.hint")) {
@@ -26,14 +34,19 @@ export function empty(title, ...hints) {
 }
 
 /** What the service says to bear in mind. */
-export const notices = (sentences) => sentences.map((sentence) => h("p.notice.warn", withCode(prose(sentence))));
+export function notices(sentences) {
+  const line = (sentence) => h("p", withCode(plainTimes(prose(sentence))));
+  return sentences.length > 0 && h(".notice.warn", sentences.map(line));
+}
+
+const plainTimes = (text) => text.replace(/(\d{4}-\d\d-\d\d)T([\d:]{8})[+-]\d\d:\d\d/g, "$1 $2");
 
 const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
 
 function failure(resource, noModelHint) {
   const { error } = resource;
   if (error.code === "no_model") return empty(t("error.no_model"), noModelHint);
-  const again = error.isPassing && h("button", { onclick: () => resource.load() }, t("state.retry"));
+  const again = error.isPassing && resource.load && h("button", { onclick: () => resource.load() }, t("state.retry"));
   const words = EXPLAINED.includes(error.code)
     ? [h("strong", t(`refusal.${error.code}`)), h("p", withCode(prose(error.message)))]
     : h("strong", errorText(error));

@@ -80,18 +80,45 @@ export function choices(name, options, current, href = (value) => here({ [name]:
 export function filter(name, label, options, current = "") {
   const onchange = (event) => go(here({ [name]: event.target.value, cursor: null }));
   const listed = options.map(([value, text]) => h("option", { value }, text));
-  return h("select", { key: name, name, "aria-label": label, value: current, onchange }, listed);
+  return h("select", { key: name, id: `field-${name}`, name, "aria-label": label, value: current, onchange }, listed);
 }
 
 export function textFilter(name, label, value) {
   const onchange = (event) => go(here({ [name]: event.target.value.trim(), cursor: null }));
-  return h("input.short", { key: name, name, value, placeholder: label, "aria-label": label, onchange });
+  return h("input.short", {
+    key: name,
+    id: `field-${name}`,
+    name,
+    value,
+    placeholder: label,
+    "aria-label": label,
+    onchange,
+  });
+}
+
+/** The same file can be chosen again, since it may have changed. */
+export function fileButton(name, text, take) {
+  const onchange = ({ target }) => {
+    if (target.files[0]) take(target.files[0]);
+    target.value = "";
+  };
+  return h("label.button.file", h("input", { id: `field-${name}`, type: "file", onchange }), text);
 }
 
 export function timeInput(name, label, value, type = "datetime-local") {
   const onchange = ({ target }) =>
     target.validity.valid && go(here({ [name]: target.value, cursor: null }), { replace: true });
-  return h("input", { key: name, name, type, value, min: EARLIEST[type], "aria-label": label, title: label, onchange });
+  return h("input", {
+    key: name,
+    id: `field-${name}`,
+    name,
+    type,
+    value,
+    min: EARLIEST[type],
+    "aria-label": label,
+    title: label,
+    onchange,
+  });
 }
 
 export function period({ since, until }, type = "date") {
