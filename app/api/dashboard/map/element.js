@@ -87,8 +87,10 @@ class RoadMap extends HTMLElement {
     this.#tip.hidden = !thing;
     this.#canvas.style.cursor = this.#canPick(thing) ? "pointer" : "";
     if (!thing) return;
-    const lines = [thing.name && thing.id, ...(this.#scene.tip?.(thing) ?? [])].filter(Boolean);
-    const title = thing.label ?? this.#scene.network.segmentName(thing);
+    const { network, tip } = this.#scene;
+    const [title, ...lines] = (
+      thing.tip ?? [thing.label ?? network.segmentName(thing), thing.name && thing.id, ...(tip?.(thing) ?? [])]
+    ).filter(Boolean);
     patch(this.#tip, [h("strong", title), lines.map((line) => h("div", line))]);
     const [x, y] = place;
     const [isLeft, isUp] = [x > this.clientWidth / 2, y > this.clientHeight / 2];
@@ -122,11 +124,12 @@ class RoadMap extends HTMLElement {
   }
 
   #nearest(place) {
-    const { network, picks } = this.#scene;
+    const { network, picks, marks } = this.#scene;
+    const tipped = marks.flatMap(({ point, tip }) => (tip ? { ...point, tip } : []));
     const things =
       picks === "segment" ? network.segments : network.points.filter((one) => isDrawn(one, this.#camera, this.#scene));
     let [best, least] = [null, REACH];
-    for (const thing of things) {
+    for (const thing of [...tipped, ...things]) {
       const distance = distanceTo(place, this.place(thing.from ?? thing), this.place(thing.to ?? thing));
       if (distance < least) [best, least] = [thing, distance];
     }

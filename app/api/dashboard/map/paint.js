@@ -2,7 +2,7 @@
 //
 // scene.road(segment) -> {tone, weight, rank, text, dashed}    how to draw a segment; else it is grey
 // scene.paths: [{points, tone, width, dashed, opacity, bowed, under}]    `under` puts it below the roads
-// scene.marks: [{point, tone, shape, size, label}], where shape is "dot", "ring", "halo" or "fault"; size 0 is a label alone
+// scene.marks: [{point, tone, shape, size, label, tip}], where shape is "dot", "ring", "halo" or "fault"; size 0 is a label alone
 
 import { Labels } from "./labels.js";
 

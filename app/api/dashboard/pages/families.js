@@ -8,7 +8,7 @@ import { chosenMap, useGround, useMaps } from "../data/ground.js";
 import { useWork } from "../data/work.js";
 import { mapPanel } from "../map/panel.js";
 import { endMarks, ENDS, pickingHint, pickingPoint } from "../ui/ends.js";
-import { empty } from "../ui/states.js";
+import { empty, notices } from "../ui/states.js";
 import { chance, place, section, swatch, table } from "../ui/widgets.js";
 import { kilometres, number, percent, travelTime } from "../words/format.js";
 import { t } from "../words/text.js";
@@ -32,9 +32,7 @@ export function familiesPage(context) {
   const map = maps && chosenMap(context, maps, area);
   const ground = maps ? useGround(context, maps, map, area) : { context, sheets: [] };
   const { network } = ground.context;
-  const ends = ENDS.map((end, at) => !ofTracks && !regions[at] && network.point(params[end], "station")).map(
-    (point) => point || undefined,
-  );
+  const ends = ENDS.map((end) => network.point(params[end], "station"));
   const drawn = ofTracks ? onGround(network, families, chosen) : onNetwork(network, families, chosen, ends);
   const outlined = network.origin ? regions : [];
   const region = (one, at) => one && { point: network.project(one.top), size: 0, label: t(`journeys.${ENDS[at]}`) };
@@ -66,7 +64,10 @@ export function familiesPage(context) {
     title: t("page.families"),
     hint: t(ofTracks ? "families.hint_tracks" : "families.hint_trips"),
     kinds,
-    draw: () => (families.length ? familyTables(context, families, chosen) : empty(t("families.none"))),
+    draw: ({ warnings }) => [
+      notices(warnings),
+      families.length ? familyTables(context, families, chosen) : empty(t("families.none")),
+    ],
     tools: families.length > 0 && [
       downloadButton(work, "CSV", "csv", "families.csv"),
       downloadButton(work, "GeoJSON", "geojson", "families.geojson"),
@@ -150,9 +151,13 @@ function onGround(network, families, chosen) {
 
 /** Families share most of their way, so the largest is the widest here, and lies lowest. */
 function onNetwork(network, families, chosen, [from, to]) {
+  // The ends may have been changed since.
+  const joined = (station, gantry) =>
+    network.ramps.some((ramp) => ramp.from === gantry && ramp.to === station) && station;
+  const pointsOf = (gantries) => [joined(from, gantries[0]), ...gantries, joined(to, gantries.at(-1))].filter(Boolean);
   const paths = styled(families, chosen).map((one) => ({
     ...one,
-    points: [from, ...one.family.gantries.map((id) => network.gantries.get(id)), to].filter(Boolean),
+    points: pointsOf(one.family.gantries.map((id) => network.gantries.get(id))),
     width: 2 + 10 * Math.sqrt(one.family.share),
   }));
   const marks = labels(paths, chosen);

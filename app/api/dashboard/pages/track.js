@@ -43,11 +43,10 @@ export function matchTable({ params }, matches) {
 
 /** What outcomeCard() shows of one track. */
 export function matchCard({ network }, match, isOneOfMany, tools) {
-  const { gantries, charges } = match;
-  const state = (one) => {
-    if (one.virtual) return badge(t("tracks.virtual"));
-    return isUncharged(match, one) ? badge(t("tracks.uncharged"), "bad") : badge(t("tracks.charged"), "good");
-  };
+  const { charges } = match;
+  const gantries = match.gantries?.filter((one) => !one.virtual);
+  const state = (one) =>
+    isUncharged(match, one) ? badge(t("tracks.uncharged"), "bad") : badge(t("tracks.charged"), "good");
   const name = (one) => [
     place(network, one.gantry),
     !one.direction_known && h("small.block", t("tracks.either_direction")),
@@ -63,8 +62,8 @@ export function matchCard({ network }, match, isOneOfMany, tools) {
     charges.trips.length
       ? h("p.badges.muted", t("tracks.compared"), plate(charges.trips[0].vehicle_id), charges.trips.map(trip))
       : h("p.notice.warn", t("tracks.no_trip.hint", { vehicle: charges.vehicle_id }));
-  const draw = () => [
-    notices(match.notes),
+  const draw = ({ warnings }) => [
+    notices([...match.notes, ...(isOneOfMany ? [] : warnings)]),
     h(
       ".figures",
       figure(t("tracks.confidence"), match.edges.length ? percent(match.confidence) : NONE),

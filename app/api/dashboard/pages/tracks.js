@@ -8,14 +8,15 @@ import { chosenMap, useGround, useMaps } from "../data/ground.js";
 import { readable, useWork } from "../data/work.js";
 import { mapPanel } from "../map/panel.js";
 import { fieldRow } from "../ui/ends.js";
-import { empty, loaded } from "../ui/states.js";
+import { empty, loaded, notices } from "../ui/states.js";
 import { card, textFilter } from "../ui/widgets.js";
-import { minute } from "../words/format.js";
+import { minute, second } from "../words/format.js";
 import { t } from "../words/text.js";
 import { evaded, isUncharged, matchCard, matchTable } from "./track.js";
 import { downloadButton, mapRow, outcomeCard, useTrackFile } from "./work-parts.js";
 
 const KINDS = ["match"];
+const MOST_NAMED = 6; // gantries; more have their names under the pointer
 
 export function tracksPage(context) {
   const { params } = context;
@@ -24,20 +25,21 @@ export function tracksPage(context) {
   const all = derived(matches, shapesOf);
   const map = chosenMap(context, maps, all.area);
   const ground = useGround(context, maps, map, all.area);
+  const { network } = ground.context;
   const chosen = matches.length === 1 ? matches[0] : matches.find((one) => one.track_id === params.track);
-  const { legend, sheets, marks = [], area } = chosen ? oneScene(chosen, ground.context.network) : allScene(all);
+  const { legend, sheets, marks, area } = chosen ? oneScene(chosen, network) : allScene(all, network);
   const scene = {
     sheets: [...ground.sheets, ...sheets],
     marks,
     rested: ground.rested,
     picks: "nothing",
-    focus: { key: String(area), points: cornersOf(area).map((place) => ground.context.network.project(place)) },
+    focus: { key: String(area), points: cornersOf(area).map(network.project) },
   };
   const outcome = {
     title: t("tracks.matches"),
     hint: t("tracks.hint"),
     kinds: KINDS,
-    draw: () => matchTable(context, matches),
+    draw: ({ warnings }) => [notices(warnings), matchTable(context, matches)],
     tools: downloadButton(work, "GeoJSON", "geojson", "matches.geojson"),
   };
   if (chosen) Object.assign(outcome, matchCard(context, chosen, matches.length > 1, outcome.tools));
@@ -85,21 +87,20 @@ function questionCard(context, maps, map, work) {
 /** A track that fits no road may lie anywhere, so it counts for the area only if none does. */
 function shapesOf(matches) {
   const [routes, points] = [matches.flatMap((one) => one.lines ?? []), matches.map((one) => one.positions ?? [])];
-  const suspect = matches.flatMap((one) => (evaded(one) && one.lines) || []);
-  return { routes, suspect, area: boundsOf(routes) ?? boundsOf(points) };
+  const missed = matches.flatMap((one) => (evaded(one) ? one.charges.not_charged : []));
+  const places = [...new Map(missed.map((one) => [one.gantry, [one.lon, one.lat]])).values()];
+  return { routes, places, area: boundsOf(routes) ?? boundsOf(points) };
 }
 
-function allScene({ routes, suspect, area }) {
+function allScene({ routes, places, area }, network) {
   return {
     area,
-    sheets: [
-      { lines: routes, tone: "accent", width: routes.length > 200 ? 1 : 2, opacity: 0.45 },
-      { lines: suspect, tone: "bad", width: 2 },
-    ].filter((sheet) => sheet.lines.length),
+    sheets: [{ lines: routes, tone: "accent", width: routes.length > 200 ? 1 : 2, opacity: 0.45 }],
+    marks: places.map((place) => ({ point: network.project(place), tone: "bad", size: 4.5 })),
     legend: [
       ["line", "street", t("work.roads")],
       routes.length > 0 && ["line", "accent", t("tracks.route")],
-      suspect.length > 0 && ["line", "bad", t("tracks.with_uncharged")],
+      places.length > 0 && ["dot", "bad", t("tracks.with_uncharged")],
     ],
   };
 }
@@ -111,11 +112,17 @@ function ownShapes({ lines = [], positions = [] }) {
 function oneScene(match, network) {
   const { routes, points, area } = derived(match, ownShapes);
   const gantries = (match.gantries ?? []).filter((one) => !one.virtual);
-  const gantry = (one) => ({
-    point: network.project([one.lon, one.lat]),
-    label: `${one.name ?? one.gantry} ${minute(one.time)}`,
-    ...(isUncharged(match, one) ? { tone: "bad", shape: "fault", size: 8 } : { tone: "good", size: 5.5 }),
-  });
+  const uncharged = gantries.filter((one) => isUncharged(match, one));
+  const gantry = (one) => {
+    const isMissed = uncharged.includes(one);
+    const isNamed = (isMissed ? uncharged : gantries).length <= MOST_NAMED;
+    return {
+      point: network.project([one.lon, one.lat]),
+      label: isNamed && `${one.name ?? one.gantry} ${minute(one.time)}`,
+      tip: [one.name ?? one.gantry, second(one.time)],
+      ...(isMissed ? { tone: "bad", shape: "fault", size: 8 } : { tone: "good", size: 5.5 }),
+    };
+  };
   const end = (place, shape, label) => ({
     point: place && network.project(place),
     tone: "accent",
@@ -139,7 +146,7 @@ function oneScene(match, network) {
       ["dot", "warn", t("tracks.points")],
       ["line", "accent", t("tracks.route")],
       gantries.length > 0 && ["dot", "good", t("tracks.passed")],
-      match.charges?.not_charged.length > 0 && ["dot", "bad", t("tracks.uncharged")],
+      uncharged.length > 0 && ["dot", "bad", t("tracks.uncharged")],
     ],
   };
 }

@@ -9,7 +9,7 @@ import { isActive } from "../data/work.js";
 import { attempt, isBusy } from "../ui/actions.js";
 import { fieldRow } from "../ui/ends.js";
 import { jobList, jobProgress } from "../ui/jobs.js";
-import { empty, loaded, notices } from "../ui/states.js";
+import { empty, loaded } from "../ui/states.js";
 import { card, fileButton, filter } from "../ui/widgets.js";
 import { number } from "../words/format.js";
 import { prose } from "../words/prose.js";
@@ -57,7 +57,7 @@ export function outcomeCard(context, work, { title, hint, kinds, draw, tools }) 
     if (work.isSending) return h(".progress", h("span", t("work.working")), h("progress", { "aria-label": title }));
     if (job && isActive(job)) return [jobProgress(context, job, cancel), h("p.faint", t("work.may_leave"))];
     if (job && job.state !== "done") return empty(named("job", job.state), prose(job.error));
-    if (work.data || work.error || work.isLoading) return loaded(work, (data) => [notices(data.warnings), draw(data)]);
+    if (work.data || work.error || work.isLoading) return loaded(work, draw);
     return [h("p.muted", hint), trackJobs(context, kinds)];
   };
   return card("outcome", title, body(), work.data && tools);
