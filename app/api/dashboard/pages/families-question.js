@@ -43,7 +43,7 @@ export function questionCard(context, work, regions, { maps, map, canDraw }) {
     const { name } = regions[at] ?? {};
     if (name) return fieldRow(end, label, h("button.grow.chip", { onclick }, h("span.clipped", name), "✕"), tools);
     if (!tracks) return pointField(context, end, tools);
-    return fieldRow(end, label, textFilter(end, t("families.box_hint"), params[end]), tools);
+    return fieldRow(end, label, textFilter(end, label, params[end], t("families.box_hint")), tools);
   };
   const setting = (name, usual, least, most) =>
     h(

@@ -83,14 +83,14 @@ export function filter(name, label, options, current = "") {
   return h("select", { key: name, id: `field-${name}`, name, "aria-label": label, value: current, onchange }, listed);
 }
 
-export function textFilter(name, label, value) {
+export function textFilter(name, label, value, placeholder = label) {
   const onchange = (event) => go(here({ [name]: event.target.value.trim(), cursor: null }));
   return h("input.short", {
     key: name,
     id: `field-${name}`,
     name,
     value,
-    placeholder: label,
+    placeholder,
     "aria-label": label,
     onchange,
   });
