@@ -153,6 +153,9 @@ def _search(
     source, low, high, x, y = first[at - 1], first[at], first[at + 1], given.points.x[at], given.points.y[at]
     narrow = min(scale, tuning.beam_m / tuning.beam)  # the scale on which the search weighs its targets
     farthest = tuning.top_speed * seconds + tuning.reach_m
+    beam, favourite = tuning.beam, given.past.first[at]
+    if favourite < given.past.first[at + 1]:  # the best precedent is already so far ahead of any searched path
+        beam -= min(max(given.past.reward[favourite], 0.0), beam - 0.5)
     bound[:] = 2 * BEYOND
     for target in range(low, high):
         edge = edge_of[target]
@@ -184,7 +187,7 @@ def _search(
                 options.source[count], options.target[count] = source - 1, target
                 options.kind[count] = SEARCHED if origin >= 0 else STAYED
                 options.cost[count] = cost + max(ahead, -tuning.backward * ahead) * edge_cost[edge]
-                limit = min(limit, options.cost[count] + (fit[low] - fit[target] + tuning.beam) * narrow)
+                limit = min(limit, options.cost[count] + (fit[low] - fit[target] + beam) * narrow)
                 count += 1
         cost += (1 - behind) * edge_cost[edge]
         way += (1 - behind) * length[edge]
