@@ -157,9 +157,9 @@ def test_the_families_of_stored_trips_need_no_coordinates_and_can_be_downloaded(
         page.get_by_label("To", exact=True).fill(destination)
         page.get_by_role("button", name="Find families").click()
         expect(page.locator(".outcome")).to_contain_text(said)
-    expect(page.locator(".few tbody tr")).to_contain_text(["Family 180%1,20045 min", "Family 220%3001 h 0 min"])
+    expect(page.locator(".few tbody tr")).to_contain_text(["Family 189%2,40045 min", "Family 211%3001 h 0 min"])
     page.get_by_role("link", name="Family 2").click()
     expect(page.locator(".chain")).to_have_text("ABPQRUVEFGH")
     assert scene(page, "scene.paths.at(-1).points.map((point) => point.id).join('')") == "SABPQRUVEFGHX"
     rows = csv.DictReader(downloaded(page, "CSV").splitlines())
-    assert [row["runs"] for row in rows if row["vehicle_class"] == "all"] == ["1200", "300"]
+    assert [row["runs"] for row in rows if row["vehicle_class"] == "all"] == ["2400", "300"]
