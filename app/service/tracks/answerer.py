@@ -2,7 +2,6 @@
 
 import asyncio
 import multiprocessing
-import os
 import signal
 import tempfile
 from contextlib import ExitStack, suppress
@@ -65,7 +64,6 @@ class Answerer:
 
 def _begin() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C stops the API, which ends this process
-    os.nice(10)
 
 
 def _answer(settings: Settings, scratch: str, task: Task, body: bytes, format: str) -> Answered:
