@@ -13,7 +13,7 @@ import { empty, loaded } from "../ui/states.js";
 import { card, fileButton, filter } from "../ui/widgets.js";
 import { number } from "../words/format.js";
 import { prose } from "../words/prose.js";
-import { named, t } from "../words/text.js";
+import { codesOf, named, t } from "../words/text.js";
 
 const DATUMS = [
   ["", "WGS-84"],
@@ -76,8 +76,10 @@ export function trackJobs(context, kinds) {
 
 function outcome({ id, kind, result, error }) {
   if (!result) return prose(error);
-  const counts = Object.entries(result).filter(([, n], at) => n || !at);
-  const text = counts.map(([name, n]) => `${named("count", name)} ${number(n)}`).join(" · ");
+  const counts = codesOf("count")
+    .filter((name) => name in result)
+    .filter((name, at) => result[name] || !at);
+  const text = counts.map((name) => `${named("count", name)} ${number(result[name])}`).join(" · ");
   const [page, params] = RESULT_PAGES[kind] ?? [];
   return page ? h("a", { href: link(page, { ...params, job: id }) }, text) : text;
 }
