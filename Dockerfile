@@ -1,8 +1,9 @@
 FROM python:3.13-slim AS build
+ARG EXTRAS=
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/gantrycast \
-    && /opt/gantrycast/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/gantrycast/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
 FROM python:3.13-slim
 RUN groupadd --gid 10001 gantrycast \

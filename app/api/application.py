@@ -72,7 +72,6 @@ def create_app(runtime: Runtime) -> FastAPI:
         outlook.router,
         network.router,
         travel.router,
-        travel.operator_router,
         tracks.router,
         tracks.upload_router,
         maps.router,

@@ -14,7 +14,6 @@ from app.service.travel.routes import find_routes
 from app.service.travel.times import travel_times
 
 router = router_for("viewer", "travel")
-operator_router = router_for("operator", "travel")
 _ERRORS = ("bad_input", "unknown_point", "ambiguous_point", "no_model")
 _desk_of = lru_cache(maxsize=1)(Desk)
 

@@ -1,4 +1,4 @@
-"""Small tools for ragged arrays, which keep the work of a whole batch inside numpy."""
+"""Small tools that keep the work of a whole batch inside numpy."""
 
 from typing import Any
 
@@ -6,16 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-
-
-def spread(starts: Array, lengths: Array) -> tuple[Array, Array]:
-    """Every index of the ranges, and the range that each belongs to.
-
-    >>> spread(np.array([5, 0]), np.array([2, 1]))
-    (array([5, 6, 0]), array([0, 0, 1]))
-    """
-    owners = np.arange(len(starts)).repeat(lengths)
-    return np.arange(len(owners)) + (starts + lengths - lengths.cumsum())[owners], owners
 
 
 def find(keys: Array, wanted: Array) -> Array:

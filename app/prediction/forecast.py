@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.prediction.answer import ModelName
-from app.prediction.arrays import Array, largest, normalised, spread
+from app.prediction.arrays import Array, largest, normalised
 from app.prediction.arrivals import Arrivals, Journeys, interval
 from app.prediction.best.destination import Evidence, ExitModel
 from app.prediction.best.directions import Directions
@@ -19,6 +19,7 @@ from app.prediction.queries import Queries
 from app.prediction.roads import Roads
 from app.prediction.silence import Durations, heard_nothing
 from app.prediction.traffic import Traffic
+from app.ragged import spread
 from app.trips.past import Past
 
 NEGLIGIBLE = 5e-7  # rounds to zero in an answer

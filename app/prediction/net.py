@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
-from app.prediction.arrays import Array, spread
+from app.prediction.arrays import Array
+from app.ragged import spread
 
 LEAST_QUERIES = 500  # with fewer, nothing is learnt
 LEAST_ROWS_AN_ID = 100

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from app.network.learn import visits_of
-from app.prediction.arrays import Array, spread
+from app.prediction.arrays import Array
 from app.prediction.delays import Delays
 from app.prediction.history import LEAVE
 from app.prediction.queries import Labels
 from app.prediction.roads import Roads
+from app.ragged import spread
 from app.travel.measure import is_timed
 from app.trips.trip import SECOND
 

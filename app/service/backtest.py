@@ -1,6 +1,5 @@
 """Replays files of speeds through a forecaster, and writes what it would have said. It needs no database."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from app.travel.forecast.model import Method, fit
 from app.travel.grid import STEP
 from app.travel.speed_files import TAIWAN_GANTRY, read_speeds, time_type
 from app.trips.trip import MINUTE
+from app.writing import replacing
 
 
 class Summary(TypedDict):
@@ -50,29 +50,25 @@ def backtest(
         raise BadInput(f"--out is a Parquet file: name one that ends in .parquet, not {out}")
     if out.resolve().is_relative_to(speeds.resolve()):
         raise BadInput(f"{out} would be among the speeds; write it elsewhere")
-    try:
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as folder:
-            report("Reading")
-            observations = read_speeds([speeds], zone, mapping)
-            times = observations["time"].dt.epoch("us").to_numpy()
-            if not len(times):
-                raise BadInput(f"{speeds} has no rows")
-            first, last = int(times.min()), int(times.max())
-            if not first + minutes * MINUTE <= start <= last:
-                raise BadInput(
-                    f"--from must be at least {minutes} minutes into the speeds, which run from {iso(first, zone)} "
-                    f"to {iso(last, zone)}"
-                )
-            report("Fitting")
-            fitter = partial(fit, zone=zone, method=method, is_rest_day=_calendar(settings, observations).is_rest_day)
-            replay = prepare(observations, start, minutes, settings.rebuild_days, fitter)
-            del observations
-            report("Forecasting")
-            forecasts = _restamped(pl.concat(replay.frames()), time_type(speeds, zone, mapping), zone.key)
-            forecasts.write_parquet(draft := Path(folder, out.name))
-            draft.replace(out)
-    except OSError as error:
-        raise BadInput(f"cannot write {out}: {error.strerror or error}") from None
+    with replacing(out) as draft:  # first, so that a wrong path is told at once
+        report("Reading")
+        observations = read_speeds([speeds], zone, mapping)
+        times = observations["time"].dt.epoch("us").to_numpy()
+        if not len(times):
+            raise BadInput(f"{speeds} has no rows")
+        first, last = int(times.min()), int(times.max())
+        if not first + minutes * MINUTE <= start <= last:
+            raise BadInput(
+                f"--from must be at least {minutes} minutes into the speeds, which run from {iso(first, zone)} "
+                f"to {iso(last, zone)}"
+            )
+        report("Fitting")
+        fitter = partial(fit, zone=zone, method=method, is_rest_day=_calendar(settings, observations).is_rest_day)
+        replay = prepare(observations, start, minutes, settings.rebuild_days, fitter)
+        del observations
+        report("Forecasting")
+        forecasts = _restamped(pl.concat(replay.frames()), time_type(speeds, zone, mapping), zone.key)
+        forecasts.write_parquet(draft)
     begins, ends = (iso(int(step) * STEP, zone) for step in replay.targets[[0, -1]])
     series = replay.grid.series.height
     return {"file": str(out), "since": begins, "until": ends, "series": series, "forecasts": forecasts.height}

@@ -48,7 +48,7 @@ def sample_gps(province: Province, day: Day, dense: int = DENSE_TRACKS, sparse: 
     passages = day.passages.group_by("trip_id").agg(
         edges=link, gantries="point_id", passed=pl.col("time").dt.epoch("s")
     )
-    trips = day.trips.join(passages, on="trip_id", maintain_order="left")
+    trips = day.trips.drop("gantries").join(passages, on="trip_id", maintain_order="left")
     trips = trips[rng.permutation(len(trips))[:_SAMPLED_TRIPS]]
     centres, between = _regions(graph, trips["edges"])
     favoured = between & (between.cumsum() <= (dense + sparse) // 2)

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from app.ragged import runs
 from app.tracks import faults
-from app.tracks.ragged import runs
 
 STAY_MINUTES = 20.0
 _POINTS_AT_ONCE = 100_000

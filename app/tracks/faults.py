@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from app.tracks.compiled import compiled
 from app.tracks.datum import Floats
 
 CAUSES = ("repeated", "jump", "drift", "standstill")
@@ -60,18 +60,18 @@ def _stretch_clocks(fixes: Floats, kept: Indices, bounds: Indices) -> None:
         fixes[kept[its], 4] *= 2 * np.median(speeds[its]) / FAST_SPEED
 
 
-@njit(cache=True)
+@compiled
 def _apart(fixes: Floats, a: int, b: int) -> float:
     east, north = (fixes[a, 1] - fixes[b, 1]) * (fixes[a, 3] + fixes[b, 3]) / 2, fixes[a, 2] - fixes[b, 2]
     return math.sqrt(east * east + north * north)
 
 
-@njit(cache=True)
+@compiled
 def _too_far(fixes: Floats, a: int, b: int) -> float:
     return float(_apart(fixes, a, b) - TOP_SPEED * (fixes[b, 4] - fixes[a, 4]) - 2 * NOISE_M)
 
 
-@njit(cache=True)
+@compiled
 def _last_within(fixes: Floats, kept: Indices, first: int, end: int, radius: float) -> int:
     last = first
     while last + 1 < end and _apart(fixes, kept[first], kept[last + 1]) <= radius:
@@ -79,7 +79,7 @@ def _last_within(fixes: Floats, kept: Indices, first: int, end: int, radius: flo
     return last
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _speeds(fixes: Floats, kept: Indices, bounds: Indices) -> Floats:
     speeds = np.zeros(len(kept))
     for track in range(len(bounds) - 1):
@@ -88,7 +88,7 @@ def _speeds(fixes: Floats, kept: Indices, bounds: Indices) -> Floats:
     return speeds
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _jumps(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts) -> None:
     """Keeps the longest chain of points that a vehicle can drive, so a wrong first point does no more harm than any."""
     length, before = kept.copy(), kept.copy()
@@ -118,7 +118,7 @@ def _jumps(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts) -> 
             best = back
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _drift(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts) -> None:
     """Drops a point that sticks out further than a vehicle can swerve between its neighbours."""
     detours = np.zeros(len(kept))
@@ -135,7 +135,7 @@ def _drift(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts) -> 
             verdict[kept[at]] = DRIFT
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _stays(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, begins: Flags, stay_s: float) -> None:
     """The first point of a stay ends one trip, and its last begins the next."""
     for track in range(len(bounds) - 1):
@@ -155,7 +155,7 @@ def _stays(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, beg
             first = last + 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _standstill(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, begins: Flags) -> None:
     """Keeps the first and last point of a halt."""
     for track in range(len(bounds) - 1):
@@ -169,7 +169,7 @@ def _standstill(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts
             first = last + 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _trips(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, begins: Flags, stay_s: float) -> None:
     """Also cuts at silence and at leaps. What gets nowhere is no trip, unless the track has no other."""
     for track in range(len(bounds) - 1):

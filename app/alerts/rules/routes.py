@@ -9,7 +9,8 @@ from app.alerts.alert import Finding, duration
 from app.alerts.baseline import Norms
 from app.alerts.scene import Scene
 from app.alerts.tuning import LOW, MEDIUM, Tuning
-from app.prediction.arrays import Array, spread
+from app.prediction.arrays import Array
+from app.ragged import spread
 
 LEAST_SURPRISE = 6.0  # one route in 400: a budget is not spent on anything likelier
 DETOUR_SECONDS, RARE_WAY = 60, 0.01  # a route with neither is not looked at

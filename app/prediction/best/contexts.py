@@ -4,8 +4,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from app.prediction.arrays import Array, find, spread
+from app.prediction.arrays import Array, find
 from app.prediction.queries import Queries
+from app.ragged import spread
 
 _OF_THIS_TRIP = ("first", "origin", "class", "medium", "band", "hour", "pace", "approach")
 _OF_THE_TRIP_BEFORE = ("came_from", "left_at")

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.prediction.arrays import Array, spread
+from app.prediction.arrays import Array
 from app.prediction.best.directions import Directions
 from app.prediction.history import LEAVE
 from app.prediction.roads import Roads
+from app.ragged import spread
 
 LEAST_SHARE = 2e-5
 MOST_HOPS = 100

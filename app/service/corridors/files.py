@@ -1,6 +1,5 @@
 """Saved families and exports on disk."""
 
-import tempfile
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,7 @@ from app.feed.files import read_errors
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.views import Corridors
 from app.tracks.corridors.saved import MAX_SAVED_BYTES, FamilySet, decode_families, encode_families
+from app.writing import replacing
 
 
 def load_families(path: Path) -> FamilySet:
@@ -44,10 +44,5 @@ def write_outputs(found: Corridors, out: list[Path], out_runs: Path | None, save
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """Whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
-            (written := Path(folder) / path.name).write_bytes(data)
-            written.replace(path)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from error
+    with replacing(path) as draft:
+        draft.write_bytes(data)

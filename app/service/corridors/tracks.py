@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from app.feed.mapping import Mapping
+from app.ragged import thinned
 from app.service.corridors.options import Progress, TrackOptions, starting_set
 from app.service.corridors.views import Corridors, RunLine, clustered
 from app.tracks.clean import clean_tracks
@@ -16,7 +17,6 @@ from app.tracks.corridors.runs import cut_runs
 from app.tracks.corridors.saved import FamilySet, Route
 from app.tracks.coverage import SWAPPED, off_map
 from app.tracks.plane import Plane
-from app.tracks.ragged import thinned
 from app.tracks.read import read_tracks
 from app.tracks.regions import Region, outline
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from app.ragged import Array, runs
 from app.tracks.clean import clean_tracks
 from app.tracks.coverage import off_map
 from app.tracks.matching.candidates import Points
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import Library, merge
 from app.tracks.matching.matcher import Matcher
-from app.tracks.ragged import Array, runs
 
 BATCH = 50_000  # points
 DENSE_S, DENSE_M = 65.0, 300.0  # between points that are further apart in both, the way is a guess and is not kept

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
+from app.ragged import Array, owners, runs
 from app.service.matching.history import Progress, batches, points_of
 from app.service.matching.views import Match
 from app.service.times import to_datetime
@@ -16,7 +17,6 @@ from app.tracks.matching.gantries import Placed, passed_gantries
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.matcher import Matcher, Solver
 from app.tracks.matching.routes import Routes
-from app.tracks.ragged import Array, owners, runs
 
 SAME_PLACE_M = 1000
 

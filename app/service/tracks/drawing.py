@@ -8,10 +8,10 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from app.errors import BadInput
+from app.ragged import Array, offsets, owners, ranges
 from app.service.runtime import Runtime
 from app.service.tracks.catalog import find_map
 from app.service.tracks.loaded import Loaded
-from app.tracks.ragged import Array, offsets, owners, ranges
 
 CELLS = 1500  # along the box's longer side
 

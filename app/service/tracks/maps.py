@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import BadInput, TooLarge
+from app.ragged import Array
 from app.service.progress import Tell
 from app.service.runtime import Runtime
 from app.service.tracks.catalog import Learnt, MapView, describe_map
@@ -20,7 +21,6 @@ from app.store.road_maps import RoadMaps
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import merge
 from app.tracks.matching.library_file import load_library, save_library
-from app.tracks.ragged import Array
 from app.tracks.roads.files import read_roads
 from app.tracks.roads.roads import Roads
 

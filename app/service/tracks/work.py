@@ -15,6 +15,7 @@ from msgspec.json import encode
 from app.errors import BadInput, GantrycastError
 from app.extras import require
 from app.feed.documents import BadJson, decode, is_crowded
+from app.ragged import thinned
 from app.service.audit.subjects import Subject, distinct, shown_in
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.journeys import families_of_trips
@@ -26,7 +27,6 @@ from app.service.runtime import Runtime
 from app.service.tracks.drawing import parse_box
 from app.service.tracks.tasks import Answer, MatchTask, RoadsTask, Task, TrackCorridorsTask, TripCorridorsTask
 from app.tracks.datum import Datum
-from app.tracks.ragged import thinned
 
 if TYPE_CHECKING:
     from app.tracks.regions import Region

@@ -3,8 +3,8 @@
 import numpy as np
 
 from app.errors import TooLarge
+from app.ragged import Array
 from app.tracks.corridors.patterns import Patterns, distinct
-from app.tracks.ragged import Array
 
 CHOICE = 1.5  # L: forward weights are L / (L - 1 + size), which ranks as the paper's 1 / (0.5 + size)
 MAX_CATEGORIES = 1000

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
+from app.ragged import Array
 from app.tracks.corridors.art1 import MAX_CATEGORIES, NONE, art1
 from app.tracks.corridors.patterns import Patterns, distinct
 from app.tracks.corridors.profiles import Profiles
-from app.tracks.ragged import Array
 
 BATCH = 1000  # runs that new families are learnt from at a time
 FEWEST_RUNS, SMALLEST_SHARE = 3, 0.03  # a family below either, beside a similar one, is that one's strays

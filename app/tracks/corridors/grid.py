@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
 from app.errors import TooLarge
+from app.ragged import Array
+from app.tracks.compiled import compiled
 from app.tracks.corridors.patterns import Patterns, distinct, spans
 from app.tracks.corridors.runs import Runs
-from app.tracks.ragged import Array
 
 FINE = 3  # sightings and bands are on a grid this many times as fine
 BAND = 1.5  # fine cells to each side of a run
@@ -87,7 +87,7 @@ def _jitter(points: Array) -> float:
     return float(np.median(np.abs(across[:, 0] * out[:, 1] - across[:, 1] * out[:, 0]) / widths))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _band(points: Array, band: float) -> Array:
     x, y, last = points[0, 0], points[0, 1], len(points) - 1
     found = [(int(x) << _AXIS_BITS) + int(y)]
@@ -99,7 +99,7 @@ def _band(points: Array, band: float) -> Array:
     return np.array(found)
 
 
-@njit(cache=True)
+@compiled
 def _widen(
     found: list[int], x: float, y: float, east: float, north: float, band: float, is_first: bool, is_last: bool
 ) -> None:

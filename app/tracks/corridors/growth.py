@@ -7,10 +7,10 @@ import polars as pl
 import xxhash
 from msgspec.structs import replace
 
+from app.ragged import Array
 from app.tracks.corridors.art1 import NONE, art1
 from app.tracks.corridors.families import Evidence, learn
 from app.tracks.corridors.saved import Family, FamilySet, Route, family_of
-from app.tracks.ragged import Array
 
 RUN_SCHEMA = pl.Schema({"key": pl.Int64, "corridor": pl.Int64, "vehicle_class": pl.String, "seconds": pl.Int64})
 _CANDIDATES = 500  # for a family's typical run

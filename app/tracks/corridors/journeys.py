@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from app.ragged import Array
 from app.tracks.corridors.growth import code_of
 from app.tracks.corridors.patterns import Patterns, spans
-from app.tracks.ragged import Array
 
 
 def cut_journeys(trips: pl.DataFrame, origin: list[str], destination: list[str]) -> pl.DataFrame:

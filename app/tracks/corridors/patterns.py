@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from app.tracks.ragged import Array, offsets, ranges
+from app.ragged import Array, offsets, ranges, spread
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Patterns:
 
 def spans(first: Array, end: Array) -> tuple[Array, Array]:
     """Every number of the ranges, and the range that each is of."""
-    return ranges(first, end - first), np.arange(len(first)).repeat(end - first)
+    return spread(first, end - first)
 
 
 def distinct(*codes: Array) -> Array:

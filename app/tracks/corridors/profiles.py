@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from app.ragged import Array
 from app.tracks.corridors.patterns import Patterns, distinct
-from app.tracks.ragged import Array
 
 USUAL = 0.4  # a cell is on a family's route if this share of its runs may have been there
 STRAY = 0.02  # how likely a sighting off the route is, beside one on it

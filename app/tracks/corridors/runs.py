@@ -7,7 +7,7 @@ import polars as pl
 import shapely
 
 from app.errors import BadInput
-from app.tracks.ragged import Array, offsets, ranges
+from app.ragged import Array, offsets, ranges
 from app.tracks.regions import Region
 
 MOST_OVERLAP = 0.01  # of the smaller region: neighbours' outlines seldom agree exactly

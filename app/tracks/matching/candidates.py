@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.tracks.matching.compiled import compiled
+from app.ragged import Array, offsets, owners, ranges, runs
+from app.tracks.compiled import compiled
 from app.tracks.matching.graph import BAND_WIDTH, PIECE_M, Graph, Pieces, Turns
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, offsets, owners, ranges, runs
 
 AT_NODE_M = 0.01
 FAR_M = 2e7

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 
+from app.ragged import Array, owners
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import Library
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, owners
 
 LANDMARKS = 8
 BEYOND = 10**9  # the distance to what cannot be reached

@@ -7,11 +7,11 @@ import polars as pl
 
 from app.errors import BadInput
 from app.feed.registry import Registry
+from app.ragged import Array, owners
 from app.tracks.matching.candidates import Points, find_candidates
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.routes import Routes
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, owners
 
 SEARCH = Tuning(apart_m=0, end_m=0, reach_m=100, margin_m=60, few=24, candidates=24).uniform()
 ALIGNED = 0.3  # the least cosine between an edge and the way from the gantry before to the one after

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ragged import Array, offsets, owners, ranges
 from app.tracks.plane import Plane
-from app.tracks.ragged import Array, offsets, owners, ranges
 from app.tracks.roads.roads import Roads
 
 PIECE_M = 50.0  # the longest piece, and the height of a band of the index

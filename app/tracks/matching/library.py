@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.tracks.ragged import Array, offsets, ranges
+from app.ragged import Array, offsets, ranges
 
 
 class Library(NamedTuple):

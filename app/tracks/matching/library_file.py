@@ -1,6 +1,5 @@
 """A library as a file of plain arrays, tied to the map whose edges it numbers."""
 
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -8,22 +7,17 @@ import numpy as np
 
 from app.errors import BadInput
 from app.feed.files import check_packing, read_errors
+from app.ragged import owners
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import Library
-from app.tracks.ragged import owners
+from app.writing import replacing
 
 FORMAT = 1
 
 
 def save_library(library: Library, graph: Graph, path: Path) -> None:
-    """The file is replaced whole or not at all."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".library-") as folder:
-            draft = Path(folder, "draft.npz")
-            np.savez_compressed(draft, format=FORMAT, roads=graph.roads.fingerprint, **library._asdict())
-            draft.replace(path)
-    except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, format=FORMAT, roads=graph.roads.fingerprint, **library._asdict())
 
 
 def load_library(path: Path, graph: Graph) -> Library:

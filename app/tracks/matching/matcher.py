@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from app.ragged import Array, offsets, ranges
 from app.tracks.matching import rewards, solvers
 from app.tracks.matching.candidates import Candidates, Points, find_candidates
 from app.tracks.matching.costs import learn_costs
@@ -13,7 +14,6 @@ from app.tracks.matching.precedents import find_precedents, index_library
 from app.tracks.matching.process import START, build_process
 from app.tracks.matching.routes import Routes, Steps
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, offsets, ranges
 
 Reward = Literal["best", "paper"]
 Solver = Literal["dp", "q-learning"]

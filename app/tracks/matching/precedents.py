@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ragged import Array, offsets, owners, runs
+from app.tracks.compiled import compiled
 from app.tracks.matching.candidates import Candidates, Points
-from app.tracks.matching.compiled import compiled
 from app.tracks.matching.graph import Graph
 from app.tracks.matching.library import Library
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array, offsets, owners, runs
 
 MOST_PASSAGES = 300  # of one edge: the latest are used, so that a large library is no slower
 MOST_PATHS = 24  # for one step

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ragged import Array
+from app.tracks.compiled import compiled, helper
 from app.tracks.matching.candidates import JITTER_M, Candidates, Points
-from app.tracks.matching.compiled import compiled, helper
 from app.tracks.matching.costs import BEYOND, LANDMARKS, TICKS, Costs
 from app.tracks.matching.graph import Graph, Turns
 from app.tracks.matching.library import Library
 from app.tracks.matching.precedents import MOST_PATHS, Precedents
 from app.tracks.matching.tuning import Tuning
-from app.tracks.ragged import Array
 
 START = -1  # the virtual state, from which each candidate of a first point is one action away
 SEARCHED, STAYED = -1, -2  # a path that is no precedent: the cheapest, or a move along one edge

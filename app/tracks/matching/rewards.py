@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ragged import Array, owners
+from app.tracks.compiled import compiled
 from app.tracks.matching.candidates import Candidates
-from app.tracks.matching.compiled import compiled
 from app.tracks.matching.process import START, Process
-from app.tracks.ragged import Array, owners
 
 POPULARITY, OFFSET = 0.6, 0.4  # the paper's weights
 OFFSET_M, OFFSET_POWER = 250.0, 1.4

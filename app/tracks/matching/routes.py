@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.ragged import Array, offsets, owners, ranges
 from app.tracks.matching.candidates import Points
 from app.tracks.matching.library import Library
-from app.tracks.ragged import Array, offsets, owners, ranges
 
 
 class Routes(NamedTuple):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.tracks.matching.compiled import compiled
+from app.ragged import Array, offsets, owners
+from app.tracks.compiled import compiled
 from app.tracks.matching.process import START, Process
-from app.tracks.ragged import Array, offsets, owners
 
 
 def dynamic_programming(process: Process, reward: Array) -> Array:

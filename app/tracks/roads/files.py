@@ -16,9 +16,9 @@ from app.feed.json_files import json_form, json_table
 from app.feed.mapping import Mapping
 from app.feed.text import file_encoding, open_text
 from app.feed.values import as_text, shown
+from app.ragged import Array, offsets
 from app.tracks.datum import Datum, to_wgs84
 from app.tracks.geojson import Feature, read_features, shapes_of
-from app.tracks.ragged import Array, offsets
 from app.tracks.roads.roads import Roads, make_roads
 from app.tracks.roads.table import COLUMNS, edge_tables, labelled, lack, lines_of, roads_of_tables
 from app.tracks.roads.ways import Way, roads_of_ways, use_of

@@ -8,8 +8,8 @@ import polars as pl
 import xxhash
 
 from app.errors import BadInput, TooLarge
+from app.ragged import Array
 from app.tracks.plane import Bounds
-from app.tracks.ragged import Array
 
 MAX_EDGES = 5_000_000
 MAX_SPAN_DEGREES = 60  # distances are measured on one plane

@@ -13,8 +13,8 @@ from app.feed.mapping import Mapping
 from app.feed.rows import Rows, Table, named_row
 from app.feed.tables import read_tables
 from app.feed.values import BadValue, label, shown
+from app.ragged import Array, offsets
 from app.tracks.coverage import SWAPPED
-from app.tracks.ragged import Array, offsets
 from app.tracks.roads.roads import Roads, check_size, make_roads
 
 COLUMNS = {

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from app.tracks.ragged import Array, offsets, owners, ranges
+from app.ragged import Array, offsets, owners, ranges
 from app.tracks.roads.roads import Roads, check_size, make_roads
 
 # Rough speeds in free flow. Only their ratios matter: they make the main road the likelier one.

@@ -2,10 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.ragged import offsets
 from app.service.matching.history import learn_routes
 from app.tracks.matching.matcher import SOLVERS, Matcher
 from app.tracks.matching.process import START, Process
-from app.tracks.ragged import offsets
 from tests.tracks.matching.town import drive, habit, matches, wander
 
 

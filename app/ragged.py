@@ -23,14 +23,18 @@ def runs(values: Array) -> Array:
     return np.flatnonzero(np.diff(values, prepend=-1, append=-1))
 
 
-def ranges(starts: Array, counts: Array) -> Array:
+def spread(starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """Every index of the ranges, and the range that each belongs to.
+
+    >>> spread(np.array([5, 0]), np.array([2, 1]))
+    (array([5, 6, 0]), array([0, 0, 1]))
     """
-    >>> ranges(np.array([5, 0]), np.array([2, 1]))
-    array([5, 6, 0])
-    """
-    first = offsets(counts)
-    items: Array = np.arange(first[-1]) + (starts - first[:-1]).repeat(counts)
-    return items
+    owners = np.arange(len(starts)).repeat(lengths)
+    return np.arange(len(owners)) + (starts + lengths - lengths.cumsum())[owners], owners
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    return spread(starts, lengths)[0]
 
 
 def thinned(places: Array, most: int) -> list[list[float]]:
