@@ -24,7 +24,9 @@ Work = Callable[[Runtime, Iterator[bytes]], None]  # is given the nudges, which 
 
 
 @contextmanager
-def aside(settings: Settings, work: Work, purpose: str) -> Iterator[Callable[[], None]]:
+def aside(
+    settings: Settings, work: Work, purpose: str, restart_seconds: float = RESTART_SECONDS
+) -> Iterator[Callable[[], None]]:
     """Gives a function that nudges it. It is started again if it dies, and ends when this one does, even by SIGKILL."""
     process, pipe = _start(settings, work)
 
@@ -39,7 +41,7 @@ def aside(settings: Settings, work: Work, purpose: str) -> Iterator[Callable[[],
             process, pipe = _start(settings, work)
 
     try:
-        with repeating(restart, RESTART_SECONDS):
+        with repeating(restart, restart_seconds):
             yield nudge
     finally:
         pipe.close()

@@ -27,7 +27,7 @@ def forecasting(runtime: Runtime, unasked: bool) -> Iterator[None]:
             is_due = bool(due_fits(runtime))
             with ending:
                 if is_due and not is_fitting:
-                    fitter.enter_context(aside(runtime.settings, _fit, "fits travel times"))
+                    fitter.enter_context(aside(runtime.settings, _fit, "fits travel times", RETRY_SECONDS))
                 elif not is_due:
                     fitter.close()
             is_fitting = is_due

@@ -1,6 +1,7 @@
 """The time that forecast jams add to a journey, each as it will be when the vehicle gets there."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
+from weakref import proxy
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Delays:
         self._made, self._timetable = jams.made, Timetable(jams.start, jams.seconds)
         self._end = jams.start + STEP * jams.seconds.shape[1]
         self._usual, self._target, self._likeliest = roads.seconds.tolist(), roads.target.tolist(), directions.likeliest
-        self._delay = lru_cache(maxsize=1 << 17)(self._walk)
+        self._delay = lru_cache(maxsize=1 << 17)(partial(Delays._walk, proxy(self)))  # no cycle keeps old ones
 
     def added(self, estimate: Array, usual: Array, way: Array, exit_: Array, began: Array, as_of: Array) -> Array:
         """Journeys' quantiles, as logs, with the delay that they do not allow for yet over their `usual` seconds.

@@ -8,7 +8,7 @@ from typing import TypedDict
 import msgspec
 import polars as pl
 
-from app.errors import BadInput
+from app.errors import BadInput, TooLarge
 from app.extras import require
 from app.feed.mapping import Mapping
 from app.prediction.calendar import Calendar
@@ -17,10 +17,12 @@ from app.service.times import iso, to_micros
 from app.settings import Settings
 from app.travel.forecast.backtest import prepare
 from app.travel.forecast.model import Method, fit
-from app.travel.grid import STEP
+from app.travel.grid import SERIES, STEP
 from app.travel.speed_files import TAIWAN_GANTRY, read_speeds, time_type
 from app.trips.trip import MINUTE
-from app.writing import replacing
+from app.writing import check_outputs, replacing
+
+MOST_FORECASTS = 50_000_000
 
 
 class Summary(TypedDict):
@@ -48,9 +50,8 @@ def backtest(
         require("travel")
     if out.suffix.lower() != ".parquet" or out.is_dir():
         raise BadInput(f"--out is a Parquet file: name one that ends in .parquet, not {out}")
-    if out.resolve().is_relative_to(speeds.resolve()):
-        raise BadInput(f"{out} would be among the speeds; write it elsewhere")
-    with replacing(out) as draft:  # first, so that a wrong path is told at once
+    check_outputs([out], [speeds])
+    with replacing(out) as draft:
         report("Reading")
         observations = read_speeds([speeds], zone, mapping)
         times = observations["time"].dt.epoch("us").to_numpy()
@@ -61,6 +62,11 @@ def backtest(
             raise BadInput(
                 f"--from must be at least {minutes} minutes into the speeds, which run from {iso(first, zone)} "
                 f"to {iso(last, zone)}"
+            )
+        if observations.select(SERIES).n_unique() * ((last - start) // STEP + 1) > MOST_FORECASTS:
+            raise TooLarge(
+                f"forecasts up to the last row, at {iso(last, zone)}, are over the limit of {MOST_FORECASTS:,}: "
+                "take fewer days"
             )
         report("Fitting")
         fitter = partial(fit, zone=zone, method=method, is_rest_day=_calendar(settings, observations).is_rest_day)

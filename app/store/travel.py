@@ -28,7 +28,7 @@ _NUMBER = """
         SELECT * FROM unnest(:from_id, :to_id, :vehicle_class)
         EXCEPT SELECT from_id, to_id, vehicle_class FROM travel_series ORDER BY 1, 2, 3) new"""
 _INPUTS = """
-    SELECT (SELECT version FROM current_model) AS model, (SELECT max(imported) FROM travel_speeds) AS imported,
+    SELECT (SELECT max(imported) FROM travel_speeds) AS imported,
         (SELECT coalesce(sum(hashtext(CAST(p AS text))), 0) FROM registry_points p)
         + (SELECT coalesce(sum(hashtext(CAST(s AS text))), 0) FROM registry_segments s) AS registry"""
 # Stray rows with a later date move nothing: a step needs a quarter of the usual size, or half of it after a break.
@@ -131,7 +131,7 @@ class Steps:
         return step
 
     def extent(self, source: Source) -> Row:
-        sql = f"""SELECT min(step) AS first, max(step) AS last, count(*) AS steps,
+        sql = f"""SELECT min(step) AS first, max(step) AS last,
                       CAST(coalesce(sum(length(cells)), 0) / {CELL.itemsize} AS bigint) AS cells
                   FROM {source} WHERE length(cells) > 0"""
         return self._database.rows(sql)[0]
@@ -144,7 +144,7 @@ class Forecasts:
         self._database = database
 
     def inputs(self) -> Row:
-        """What changes when a model is published, or speeds or a network are imported."""
+        """What changes when speeds or a network are imported."""
         return self._database.rows(_INPUTS)[0]
 
     def describe(self) -> dict[str, Row]:
@@ -162,6 +162,12 @@ class Forecasts:
         """The default method's `bulletin_id` and `jams`, unless they are this bulletin's."""
         sql = "SELECT bulletin_id, jams FROM travel_forecasts WHERE method = 'best' AND bulletin_id <> :held"
         return next(iter(self._database.rows(sql, held=bulletin_id or "")), None)
+
+    def outdate(self, step: int) -> None:
+        """Marks the fits that have learnt from over an hour since this step."""
+        sql = """UPDATE travel_forecasts SET summary = summary || jsonb_build_object('outdated', 1)
+                 WHERE CAST(summary ->> 'last' AS integer) > :step + 12"""
+        self._database.rows(sql, step=step)
 
     def put_fit(self, connection: Connection, method: str, fit: bytes, summary: Row) -> None:
         """The same transaction must put its bulletin."""

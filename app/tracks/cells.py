@@ -10,7 +10,6 @@ import polars as pl
 from app.feed.mapping import DateOrder
 from app.feed.times import common_times, parse_time
 from app.feed.values import BadValue, field_value, shown
-from app.tracks.coverage import SWAPPED
 from app.tracks.sources import Batch
 
 LABELS = ("track_id", "vehicle_id", "vehicle_class", "id")
@@ -40,9 +39,7 @@ def parse_batch(batch: Batch, zone: ZoneInfo, order: DateOrder | None) -> pl.Dat
         .then(pl.lit("the time is empty or out of range"))
         .when(~(lon.is_finite() & lat.is_finite()).fill_null(False))
         .then(pl.lit("longitude or latitude is empty or not a number"))
-        .when((lat > 90) & (lat <= 180) & (lon <= 90))
-        .then(pl.lit(SWAPPED))
-        .when((lat > 90) | (lon > 180))
+        .when((pl.min_horizontal(lon, lat) > 90) | (pl.max_horizontal(lon, lat) > 180))  # swapped ones are named later
         .then(pl.lit("longitude and latitude are not in degrees"))
         .when((lat == 0) & (lon == 0))
         .then(pl.lit("the position is 0, 0, which a receiver gives when it has none"))

@@ -1,10 +1,13 @@
 """Tells tracks that are off the map, and why."""
 
 import math
+from collections.abc import Callable
 
+import numpy as np
 import polars as pl
 
 from app.errors import BadInput
+from app.ragged import Array
 from app.tracks.plane import Bounds
 
 SWAPPED = "latitude and longitude seem to be swapped"
@@ -34,3 +37,11 @@ def off_map(points: pl.DataFrame, bounds: Bounds, what: str = "the map", margin_
         )
         raise BadInput(f"{SWAPPED if tracks['swapped'].any() else 'the tracks are off the map'}: {where}")
     return {track: SWAPPED if swapped else OFF_THE_MAP for track, _, swapped in tracks.filter(~pl.col("on")).rows()}
+
+
+def check_degrees(places: Array, origin: Callable[[int], str]) -> None:
+    """Takes rows of longitude and latitude."""
+    if len(beyond := np.flatnonzero(~(np.abs(places) <= (180, 90)).all(axis=1))):
+        lon, lat = places[beyond[0]]
+        cause = SWAPPED if abs(lon) <= 90 and abs(lat) <= 180 else "coordinates must be degrees of longitude, latitude"
+        raise BadInput(f"{origin(int(beyond[0]))} has the position ({lon:g}, {lat:g}): {cause}")

@@ -171,7 +171,7 @@ def _standstill(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts
 
 @compiled
 def _trips(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, begins: Flags, stay_s: float) -> None:
-    """Also cuts at silence and at leaps. What gets nowhere is no trip, unless the track has no other."""
+    """Also cuts at silence and at leaps. What gets nowhere is no trip, if it lies beside one."""
     for track in range(len(bounds) - 1):
         first, end, moved = bounds[track], bounds[track + 1], False
         begins[kept[first]] = True
@@ -182,7 +182,9 @@ def _trips(fixes: Floats, kept: Indices, bounds: Indices, verdict: Verdicts, beg
             if at == end or begins[kept[at]]:
                 if _last_within(fixes, kept, first, at, 2 * STAY_M) < at - 1:
                     moved = True
-                else:
+                elif (first > bounds[track] and _apart(fixes, kept[first - 1], kept[first]) <= 2 * STAY_M) or (
+                    at < end and _apart(fixes, kept[at - 1], kept[at]) <= 2 * STAY_M
+                ):
                     for idle in range(first, at):
                         verdict[kept[idle]] = STANDSTILL
                 first = at

@@ -9,12 +9,12 @@ import polars as pl
 
 from app.feed.formats import find_columns
 from app.feed.values import as_text
+from app.tracks.cells import LABELS
 from app.tracks.geojson import Feature
 from app.tracks.sources import COLUMNS, Batch
 
-_LABELS = ("track_id", "vehicle_id", "vehicle_class", "id")
 _WANTED = COLUMNS | {"time": ("coordTimes", "times", "timestamps", "datetimes", *COLUMNS["time"])}
-_SCHEMA = dict.fromkeys((*_LABELS, "time", "lon", "lat"), pl.String)
+_SCHEMA = dict.fromkeys((*LABELS, "time", "lon", "lat"), pl.String)
 
 
 def feature_batches(features: list[Feature], stem: str) -> Iterator[Batch]:
@@ -28,7 +28,7 @@ def feature_batches(features: list[Feature], stem: str) -> Iterator[Batch]:
         if feature.kind != "Point" and values.get("track_id") is None:
             names = (values.get("id"), feature.id, values.get("vehicle_id"), f"{stem}-{number}")
             values["track_id"] = next(name for name in names if name is not None)
-        labels = [as_text(values.get(name)) for name in _LABELS]
+        labels = [as_text(values.get(name)) for name in LABELS]
         if points := _points(feature, values.get("time")):
             rows += [(*labels, *map(as_text, point)) for point in points]
         else:
@@ -36,7 +36,7 @@ def feature_batches(features: list[Feature], stem: str) -> Iterator[Batch]:
             rows.append((None,) * len(_SCHEMA))
         origins += [feature.origin] * (len(rows) - len(origins))
     cells = pl.DataFrame(rows, _SCHEMA, orient="row")
-    unused = [name for name in _LABELS if cells[name].is_null().all()]
+    unused = [name for name in LABELS if cells[name].is_null().all()]
     yield Batch(cells.drop(unused), origins.__getitem__, faults)
 
 

@@ -13,7 +13,7 @@ from app.feed.documents import BadJson, decode
 from app.feed.files import file_form, read_errors
 from app.feed.text import file_encoding, open_text
 from app.feed.values import shown
-from app.tracks.coverage import SWAPPED
+from app.tracks.coverage import check_degrees
 from app.tracks.datum import Datum, to_wgs84
 from app.tracks.limits import MAX_GEOJSON_BYTES, MAX_GEOJSON_VALUES
 
@@ -71,10 +71,7 @@ def shapes_of(features: list[Feature], datum: Datum = "wgs84") -> "np.ndarray[An
     """Each feature's shapely geometry, flat and in WGS-84."""
     shapes = shapely.force_2d(np.array([_shape(feature) for feature in features], dtype=object))
     corners, owners = shapely.get_coordinates(shapes, return_index=True)
-    if (beyond := np.flatnonzero(~(np.abs(corners) <= (180, 90)).all(axis=1))).size:
-        lon, lat = corners[beyond[0]]
-        cause = SWAPPED if abs(lon) <= 90 and abs(lat) <= 180 else "coordinates must be degrees of longitude, latitude"
-        raise BadInput(f"{features[owners[beyond[0]]].origin} has the position [{lon:g}, {lat:g}]: {cause}")
+    check_degrees(corners, lambda at: features[owners[at]].origin)
     return shapely.set_coordinates(shapes, np.column_stack(to_wgs84(corners[:, 0], corners[:, 1], datum)))
 
 

@@ -72,9 +72,6 @@ def read_tracks(
             for batch, points in _parsed(file, batches, mapping.timezone or zone, mapping.date_order):
                 check_points(path, rows := rows + points.height)
                 bad = points["fault"].is_not_null()
-                if 2 * (points["fault"] == SWAPPED).sum() > points.height > _EXAMPLES:
-                    at = (points["fault"] == SWAPPED).arg_true()[0]
-                    raise BadInput(f"{batch.origin(at)}: {SWAPPED}: the latitude is {points['lat'][at]}")
                 first = bad.arg_true()[: _EXAMPLES - len(examples)]
                 examples += [f"{batch.origin(at)}: {points['fault'][at]}" for at in first]
                 parts.append(_completed(points.filter(~bad), datum))
@@ -82,6 +79,8 @@ def read_tracks(
     points = pl.concat([POINT_SCHEMA.to_frame(), *parts])
     if points.is_empty():
         raise BadInput(f"{path} holds no usable point: {examples[0]}" if examples else f"{path} holds no track points")
+    if 2 * len(beyond := points["lat"].filter(points["lat"].abs() > 90)) > points.height:
+        raise BadInput(f"{path}: {SWAPPED}: the latitude is {beyond[0]}")
     return Tracks(points, rows - points.height, examples)
 
 

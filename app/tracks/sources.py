@@ -18,7 +18,7 @@ BATCH = 250_000
 NEEDED = ("time", "lon", "lat")
 COLUMNS = {
     "track_id": (
-        *("track_id", "trajectory_id", "traj_id", "trace_id", "track", "trip_id", "route_id", "轨迹编号", "轨迹ID"),
+        *("track_id", "trajectory_id", "traj_id", "trace_id", "trip_id", "轨迹编号", "轨迹ID"),
         *("軌跡編號", "行程编号", "行程ID", "订单号", "订单ID"),
     ),
     "time": (

@@ -1,8 +1,9 @@
 """What each road takes, for any class and time: as measured, then as forecast, and beyond that as usual."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Literal, NamedTuple, get_args
+from weakref import proxy
 
 import numpy as np
 import polars as pl
@@ -55,7 +56,7 @@ class Board:
                 if name not in self._rows:
                     self._rows[name] = np.full(len(roads), -1)
                 self._rows[name][road], self._spans[road] = row, spans.get((a, b), roads[road].metres)
-        self._tables = lru_cache(maxsize=8)(self._table)
+        self._tables = lru_cache(maxsize=8)(partial(Board._table, proxy(self)))  # no cycle keeps an old board
 
     @cached_property
     def places(self) -> Places:
@@ -100,7 +101,7 @@ class Board:
             known[:, past] = self._history(series, int(steps[0]), int(steps[past][-1])).speeds
         if past.any():
             known[:, past] = filled(known[:, past], HELD_STEPS)
-        is_live = np.isfinite(bulletin.speeds[:, PAST_STEPS // 2 : PAST_STEPS]).any(axis=1)
+        is_live = np.isfinite(bulletin.speeds[:, :PAST_STEPS]).any(axis=1)
         basis = np.where(np.isnan(known), USUAL, np.where(past, MEASURED, np.where(is_live[:, None], FORECAST, USUAL)))
         usual = gather(self.fit.model.usual(steps), np.arange(count))
         return _or(_or(known, usual), bulletin.speeds[:, -1:]), basis

@@ -58,6 +58,8 @@ def time_type(path: Path, zone: ZoneInfo, mapping: Mapping) -> pl.Datetime:
 
 
 def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
+    if other := re.match(r"TDCS_(M0[^5]A)", path.name):  # M04A has the same columns, with seconds
+        raise BadInput(f"{path} is an {other[1]} file; the speeds are in M05A")
     if file_form(path) == "text" and json_form(path, encoding := file_encoding(path, mapping.encoding)):
         table = json_table(path, encoding, mapping.envelope)
         if not _find_header([list(table.header)]):
@@ -69,7 +71,8 @@ def _tables(path: Path, mapping: Mapping) -> Iterable[Table]:
 def _find_header(rows: list[list[str]]) -> tuple[tuple[str, ...], int] | None:
     for index, row in enumerate(map(named_row, rows)):
         if len(row) in (5, 6) and all(map(TAIWAN_GANTRY.fullmatch, row[1:3])):
-            return M05A_HEADER, index
+            has_header = any(len(named_row(above)) >= len(_NEEDED) for above in rows[:index])
+            return None if has_header else (M05A_HEADER, index)
         if find_columns(_COLUMNS, row).keys() >= set(_NEEDED):
             return row, index + 1
     return None

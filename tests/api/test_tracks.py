@@ -40,7 +40,7 @@ def site(servers, connect, tmp_path_factory):
     points = pl.read_csv(folder / "gps" / "tracks.csv").drop_nulls("vehicle_id")
     read = day.reads.filter(kind=GANTRY).group_by("trip_id").agg(read=pl.col("point_id").sort_by("time"))
     whole = truth.join(read, "trip_id").filter(
-        pl.col("gantries") == pl.col("read").list.n_unique(), pl.col("read").list.len() > 4
+        pl.col("gantries").list.len() == pl.col("read").list.n_unique(), pl.col("read").list.len() > 4
     )
     trip = whole.join(points.unique("track_id"), "track_id").sort("track_id").row(0, named=True)
     reads = day.reads.filter((pl.col("trip_id") == trip["trip_id"]).not_() | (pl.col("point_id") != trip["read"][2]))

@@ -60,6 +60,10 @@ def test_a_halt_shrinks_to_its_ends_and_a_stay_splits_the_log(minutes, trips):
     assert (len(cleaned.points), cleaned.points["trip"].n_unique()) == (42, trips)
 
 
+def test_fixes_far_on_after_a_silence_are_no_standstill():
+    assert kept(track([0, 60, 120, 4400, 8800], [0, 600, 1200, 9000, 20_000])) == [0, 1, 2, 3, 4]
+
+
 def test_silence_splits_a_log():
     cleaned = clean_tracks(track([0, 60, 120, 9000, 9060], [0, 900, 1800, 2700, 3600]))
     assert cleaned.points["trip"].to_list() == [0, 0, 0, 1, 1]

@@ -85,12 +85,19 @@ def test_gpx_tracks_of_one_name_stay_apart_and_a_table_without_ids_goes_by_its_f
 
 
 def test_bad_rows_are_counted_and_named(tmp_path):
-    bad = "a,soon,117,31\na,1715558400,east,31\na,1715558400,0,0\n,1715558400,117,31\na,1715558400\na,1715558400,31,117"
+    bad = (
+        "a,soon,117,31\na,1715558400,east,31\na,1715558400,0,0\n,1715558400,117,31\na,1715558400\na,1715558400,131,117"
+    )
     tracks = read(tmp_path, FRAME.write_csv() + bad)
     assert (len(tracks.points), tracks.rejected) == (8, 6)
     assert tracks.warnings[0] == "6 of 14 rows of the tracks were left out"
     causes = ("line 10: time 'soon'", "not a number", "0, 0", "track_id is empty", "2 cells")
     assert [cause in told for cause, told in zip(causes, tracks.examples, strict=True)] == [True] * 5
+
+
+def test_tracks_are_told_apart_by_plate_and_not_by_route_and_a_swapped_one_stays_to_be_named(tmp_path):
+    rows = "A,R1,1715558400,117,31\nB,R1,1715558400,117,31\nC,R1,1715558400,31,117"
+    assert read(tmp_path, "plate,route_id,time,lon,lat\n" + rows).points["track_id"].to_list() == ["A", "B", "C"]
 
 
 def test_gcj02_is_shifted_back_in_china_only(tmp_path):

@@ -100,7 +100,7 @@ def test_the_latest_row_that_is_old_enough_is_used(backtest, minutes, steps):
         ({"since": "2024-06-17"}, "at least 15 minutes into the speeds, which run from 2024-06-17T00:00"),
         ({"since": "2025-01-01"}, "which run from"),
         ({"since": "May"}, "is not a time"),
-        ({"out": "speeds.parquet"}, "among the speeds"),
+        ({"out": "speeds.parquet"}, "among the inputs"),
         ({"out": "out.csv"}, "ends in .parquet"),
         ({"out": "nowhere/out.parquet"}, "cannot write"),
     ],

@@ -52,6 +52,7 @@ def test_a_doubtful_date_needs_its_order(tmp_path):
     ("text", "cause"),
     [
         ("time,from_id,to_id\n2024-06-03 08:00,A,B\n", "has no column speed_kmh"),
+        ("time,from_id,to_id,vehicle_class,volume,speed\n" + M05A, "has no column speed_kmh"),
         (M05A + "2024/06/03 08:05,01F0017N,01F0005N,31,fast,3\n", "line 3: SpaceMeanSpeed 'fast' is not a number"),
         (M05A + "2024/06/03 08:05,,01F0005N,31,90,3\n", "line 3: GantryFrom '' is empty"),
         (M05A + "2024/06/03 08:05,01F0017N\n", "line 3: the row has 2 cells"),
@@ -61,3 +62,9 @@ def test_a_doubtful_date_needs_its_order(tmp_path):
 def test_a_row_that_cannot_be_read_is_named(tmp_path, text, cause):
     with pytest.raises(BadInput, match=cause):
         read(tmp_path, text)
+
+
+def test_taiwans_travel_times_are_not_taken_for_speeds(tmp_path):
+    (path := tmp_path / "TDCS_M04A_20240603_080000.csv").write_text(M05A)
+    with pytest.raises(BadInput, match="is an M04A file"):
+        read_speeds([path], ZoneInfo("UTC"))

@@ -9,6 +9,7 @@ import typer
 
 from app.errors import BadInput
 from app.extras import require
+from app.writing import check_outputs, replacing
 from workers.cli.audited import each_shown
 from workers.cli.common import DateOrder, Encoding, Json, Sheet, adjusted, get_settings, opened
 from workers.cli.output import print_json, print_object, print_rows, progress, say
@@ -64,8 +65,7 @@ def match(
 
     if vehicle and not charges:
         raise BadInput("--vehicle names whose trips to compare with, so it needs --charges")
-    if out and out.exists() and any(out.samefile(p) for p in (tracks, roads, history, library) if p and p.exists()):
-        raise BadInput(f"--out would overwrite {out}, which is an input")
+    check_outputs([out], [tracks, roads, history, library, *(gantries or ())])
     mapping = adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet)
     points, graph = _points(tracks, datum, mapping), _graph(roads, roads_datum)
     routes = load_library(library, graph) if library else None
@@ -180,7 +180,7 @@ def _placed(graph: "Graph", registry: "Registry") -> "Placed":
 def _written(matches: Iterable["Match"], path: Path) -> Iterator["Match"]:
     from app.service.matching.export import geojson
 
-    with path.open("wb") as stream:
+    with replacing(path) as draft, draft.open("wb") as stream:
         stream.writelines(geojson(matches))
     for found in matches:
         del found["lines"]

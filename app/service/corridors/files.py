@@ -4,12 +4,12 @@ from pathlib import Path
 
 import msgspec
 
+from app import writing
 from app.errors import BadInput
 from app.feed.files import read_errors
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.views import Corridors
 from app.tracks.corridors.saved import MAX_SAVED_BYTES, FamilySet, decode_families, encode_families
-from app.writing import replacing
 
 
 def load_families(path: Path) -> FamilySet:
@@ -22,13 +22,7 @@ def check_outputs(out: list[Path], out_runs: Path | None, saved: Path | None, in
     for path in out:
         if path.suffix.lower() not in (".csv", ".geojson", ".json"):
             raise BadInput(f"families are written as .csv or .geojson, not as {path.name}")
-    taken = [path.resolve() for path in inputs]
-    for path in filter(None, (*out, out_runs, saved)):
-        if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-            raise BadInput(f"cannot write {path}: name a file in a folder that exists")
-        if any(path.resolve().is_relative_to(other) for other in taken):
-            raise BadInput(f"{path} is among the inputs, or is named twice; write it elsewhere")
-        taken.append(path.resolve())
+    writing.check_outputs([*out, out_runs, saved], inputs)
 
 
 def write_outputs(found: Corridors, out: list[Path], out_runs: Path | None, saved: Path | None) -> None:
@@ -44,5 +38,5 @@ def write_outputs(found: Corridors, out: list[Path], out_runs: Path | None, save
 
 
 def _replace(path: Path, data: bytes) -> None:
-    with replacing(path) as draft:
+    with writing.replacing(path) as draft:
         draft.write_bytes(data)

@@ -42,7 +42,10 @@ def queue_task(runtime: Runtime, task: Task, body: bytes, key_id: int) -> jobs.J
             raise Busy(f"jobs hold the limit of {MOST_STORED_BYTES >> 30} GiB: delete some, or wait until they expire")
 
     jobs.free_lost_jobs(runtime)
-    files = {"task": task.model_dump_json(exclude_unset=True).encode(), "body": body}
+    try:
+        files = {"task": task.model_dump_json(exclude_unset=True).encode(), "body": body}
+    except ValueError:
+        raise BadInput("the request holds invalid text, or is nested too deeply") from None
     return jobs.job_view(runtime, TrackJobs(runtime.database).add(kind_of(task), key_id, files, admit))
 
 

@@ -43,7 +43,7 @@ def due_fits(runtime: Runtime) -> list[Method]:
     def is_due(summary: dict[str, int]) -> bool:
         first, last = summary["since"], summary["last"]
         unseen = abs(window[1] - last) + max(first - window[0], 0)
-        return summary["model"] != version or unseen >= min(OLD_STEPS, last - first + 1)
+        return "outdated" in summary or summary["model"] != version or unseen >= min(OLD_STEPS, last - first + 1)
 
     return [one for one in METHODS if (is_due(fits[one]["summary"]) if one in fits and _can(one) else one == "best")]
 

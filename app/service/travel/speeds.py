@@ -24,7 +24,8 @@ def import_speeds(runtime: Runtime, paths: Sequence[Path], mapping: FeedMapping)
     from app.travel.speed_files import read_speeds
 
     store, rows = runtime.travel_steps, read_speeds(paths, runtime.settings.timezone, mapping)
-    step, volume = pl.col("time").dt.epoch("us") // STEP, pl.when(pl.col("volume") >= 0).then("volume")
+    step = pl.col("time").dt.epoch("us") // STEP
+    volume = pl.when(pl.col("volume").is_finite() & (pl.col("volume") >= 0)).then("volume")
     rows = rows.select("from_id", "to_id", "vehicle_class", step=step, value="speed_kmh", volume=volume)
     if not (speeds := rows.select(_MEASURED.sum()).item()):
         raise BadInput(f"none of the {len(rows):,} rows has a speed from {SLOWEST_KMH} to {FASTEST_KMH} km/h")
@@ -43,6 +44,7 @@ def import_speeds(runtime: Runtime, paths: Sequence[Path], mapping: FeedMapping)
             yield steps, _merged(pl.concat(store.cells("travel_speeds", steps)), new, together)
 
     store.put_speeds(pairs, parts())
+    runtime.travel_forecasts.outdate(cells.select(pl.min("step")).item())
     return {"speeds": speeds, "without_a_speed": without_a_speed, "segments": len(pairs)}
 
 

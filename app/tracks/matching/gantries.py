@@ -46,7 +46,8 @@ def place_gantries(graph: Graph, registry: Registry) -> Placed:
     shared = known.select(pl.struct("lon", "lat", "kind").is_duplicated()).to_series().to_numpy()  # by both directions
     spans: list[tuple[int, int, bool]] = []
     for row, low, high in zip(rows[used], near.first[:-1], near.first[1:], strict=True):
-        order = low + rank[low:high].argsort()
+        crosswise = np.abs((runs[low:high] * headings[row].conjugate()).real) < ALIGNED
+        order = low + np.lexsort((rank[low:high], crosswise))
         best = order[0]
         against = order[(runs[order] * runs[best].conjugate()).real < -0.7][:1]
         along = (runs[best] * headings[row].conjugate()).real

@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from app.errors import TooLarge
 from app.ragged import Array, offsets, owners
 from app.tracks.compiled import compiled
 from app.tracks.matching.process import START, Process
+
+MOST_LEARNT_POINTS = 20_000  # Q-learning's time grows with the square of a track's length
 
 
 def dynamic_programming(process: Process, reward: Array) -> Array:
@@ -40,6 +43,8 @@ def q_learning(process: Process, reward: Array) -> Array:
     first, source, states = process.first, process.source, len(process.reached)
     step = owners(first)
     begins = np.flatnonzero(source[first[:-1]] == START)
+    if np.diff(begins, append=len(first) - 1).max(initial=0) > MOST_LEARNT_POINTS:
+        raise TooLarge(f"q-learning is over its limit of {MOST_LEARNT_POINTS:,} points in a track: use dp")
     origin = np.where(source == START, states + begins.searchsorted(step), source)
     choices = offsets(np.bincount(origin, minlength=states + len(begins))), origin.argsort(kind="stable")
     regret = reward - np.maximum.reduceat(reward, first[:-1])[step]  # never positive, so that zero is too high

@@ -13,6 +13,7 @@ from app.tracks.plane import Bounds
 
 MAX_EDGES = 5_000_000
 MAX_SPAN_DEGREES = 60  # distances are measured on one plane
+MAX_LENGTH_DEGREES = 20_000
 _SAME_PLACE_DEGREES = 2e-4  # some 20 m
 
 
@@ -47,10 +48,12 @@ def check_size(name: object, edges: int) -> None:
 def make_roads(name: object, edges: pl.DataFrame, first: Array, vertices: Array) -> Roads:
     """`edges` has `edge_id` as text, `source`, `target` and `speed_kmh`; `vertices` are longitudes and latitudes."""
     check_size(name, edges.height)
-    if edges.is_empty() or not np.delete(np.diff(vertices, axis=0), first[1:-1] - 1, axis=0).any():
+    if edges.is_empty() or not (steps := np.delete(np.diff(vertices, axis=0), first[1:-1] - 1, axis=0)).any():
         raise BadInput(f"{name} holds no road that a vehicle can drive")
     if np.ptp(vertices, axis=0).max() > MAX_SPAN_DEGREES:
         raise BadInput(f"{name} spans more than the limit of {MAX_SPAN_DEGREES} degrees; is a vertex at 0, 0?")
+    if np.hypot(*steps.T).sum() > MAX_LENGTH_DEGREES:
+        raise TooLarge(f"{name} is over the limit of about 2 million km of road; cut out the region of the tracks")
     ids = edges["edge_id"]
     if (twice := ids.filter(ids.is_duplicated())).len():
         raise BadInput(f"{name} has more than one edge {twice[0]!r}: each direction of a road needs its own edge_id")

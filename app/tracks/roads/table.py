@@ -14,7 +14,7 @@ from app.feed.rows import Rows, Table, named_row
 from app.feed.tables import read_tables
 from app.feed.values import BadValue, label, shown
 from app.ragged import Array, offsets
-from app.tracks.coverage import SWAPPED
+from app.tracks.coverage import check_degrees
 from app.tracks.roads.roads import Roads, check_size, make_roads
 
 COLUMNS = {
@@ -98,8 +98,5 @@ def lines_of(shapes: Array, origin: Origin) -> tuple[Array, Array]:
     if len(wrong := np.flatnonzero(~is_line | shapely.is_empty(shapes))):
         raise BadInput(f"{origin(wrong[0])}: the geometry is not one line, such as LINESTRING (113.1 23.0, 113.2 23.1)")
     vertices, owner = shapely.get_coordinates(shapes, return_index=True)
-    if len(beyond := np.flatnonzero(~(np.abs(vertices) <= (180, 90)).all(axis=1))):
-        lon, lat = vertices[beyond[0]]
-        cause = SWAPPED if abs(lon) <= 90 and abs(lat) <= 180 else "coordinates must be degrees of longitude, latitude"
-        raise BadInput(f"{origin(owner[beyond[0]])} has the position ({lon:g} {lat:g}): {cause}")
+    check_degrees(vertices, lambda at: origin(owner[at]))
     return np.bincount(owner, minlength=len(shapes)), vertices

@@ -66,7 +66,7 @@ def test_mistakes_get_one_line_and_harm_no_file(files, run, tmp_path):
     for arguments, cause in [
         (("match", *files, "--library", "roads.csv"), "is not a library"),
         (("match", *files, "--library", "none.npz"), "cannot read"),
-        (("match", *files, "--out", "roads.csv"), "is an input"),
+        (("match", *files, "--out", "roads.csv"), "among the inputs"),
         (("match", *files, "--registry"), "no gantry lies on these roads"),
         (("match", "tracks.csv", "--roads", "tracks.csv"), "roads need edge_id"),
         (("match-library", *files, "--library", "roads.csv"), "is not a library"),

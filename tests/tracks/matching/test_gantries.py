@@ -39,6 +39,11 @@ def test_segments_give_the_direction_of_gantries_that_share_a_position(plain):
     assert east[0]["time"].endswith("+08:00") and east[0]["direction_known"]
 
 
+def test_a_gantry_is_not_put_on_a_nearer_street_that_crosses_its_direction(plain):
+    declared = registry({"A": (1.5, 0), "B": (3.01, 0.022), "C": (4.5, 0)}, ["AB", "BC"])
+    assert names(passed(plain, declared, EAST, "30 31 32 33")) == ["ABC", ""]
+
+
 def test_without_segments_the_side_of_the_road_gives_the_direction(plain):
     assert names(passed(plain, registry({"A": (1.5, -SIDE), "a": (1.5, SIDE)}), EAST, WEST)) == ["A", "a"]
 
