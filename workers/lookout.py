@@ -19,17 +19,19 @@ def outlook_aside(runtime: Runtime) -> AbstractContextManager[object]:
 def _keep(runtime: Runtime, nudges: Iterator[bytes]) -> None:
     from threadpoolctl import threadpool_limits
 
+    from app.service.alerts.watch import HABIT_SECONDS
     from app.service.outlook.keeper import Keeper
     from app.service.sampling import Sampler
     from workers.forecaster import forecasting
 
-    os.nice(5)  # answers come first
+    os.nice(10)  # answers come first
     keeper = Keeper(runtime)
     gc.freeze()
     with (
         threadpool_limits(1),
         repeating(keeper.keep_outlook, POLL_SECONDS),
         repeating(Sampler(runtime).sample, SAMPLE_SECONDS),
+        repeating(runtime.habits.warm, HABIT_SECONDS),  # of the trips that it happens to settle
         forecasting(runtime, unasked=False),
     ):
         for _ in nudges:

@@ -1,7 +1,7 @@
 """Habit profiles: kept in Redis for the vehicles on the road, and made from the trips table.
 
-A profile matters only for the trips before the current one, so it is made again when a vehicle begins a trip, and
-dropped when a trip that is over changes. It need not be right about the current trip.
+A profile matters only for the trips before the current one, so it is made when a vehicle is read on a trip that it
+lacks, and dropped when a trip that is over changes. It need not be right about the current trip.
 """
 
 from collections import deque
@@ -49,14 +49,21 @@ class Habits:
         return past_from_profiles([loaded.get(one, its or b"") for one, its in zip(vehicles, held, strict=True)], trips)
 
     def warm(self) -> None:
-        """Make the profiles of the vehicles that have begun trips, before anyone asks."""
+        """Make the profiles that vehicles on the road lack, before anyone asks."""
         self._drop(set())
         if settled := [self._settled.popleft() for _ in range(len(self._settled))]:
-            begun = _starts(pl.concat(settled).filter("on_road"))
-            if len(begun):
-                self._make(begun)
-                for meanwhile in self._settled.copy():  # what was just made may be from before these
-                    self._forget(meanwhile)
+            moving = _starts(pl.concat(settled).filter("on_road")).unique()
+            for part in moving.iter_slices(5000):
+                with suppress(Unavailable):
+                    self._warm(part)
+
+    def _warm(self, moving: pl.DataFrame) -> None:
+        with self._cache.unless_silent():
+            held = self._cache.values(self.prefix, moving["vehicle"].to_list())
+        if any(lacks := [not holds(its or b"", at) for its, at in zip(held, moving["before"].to_list(), strict=True)]):
+            self._make(moving.filter(lacks))
+            for meanwhile in self._settled.copy():  # what was just made may be from before these
+                self._forget(meanwhile)
 
     def _settled_for(self, trips: pl.DataFrame) -> pl.DataFrame:
         wanted = _starts(trips)
@@ -74,7 +81,7 @@ class Habits:
         """If Redis misses this, a reader still finds out that a profile is from before the current trip."""
         now, last_seen, exited = self._now() or 0, pl.col("last_seen"), pl.col("exited").is_not_null()
         over = exited | (last_seen < now - LATE)
-        on_road = (pl.col("is_new") | over) & ~exited & (last_seen >= now - self._silence)
+        on_road = ~exited & (last_seen >= now - self._silence)
         changed = settled.select("vehicle_id", "started", over=over, on_road=on_road)
         self._settled.append(changed)
         self._forget(changed)
@@ -95,7 +102,7 @@ class Habits:
 
 
 def suffices(profile: bytes | None, trip: Trip) -> bool:
-    return not trip.vehicle_id or holds(profile or b"", trip)
+    return not trip.vehicle_id or holds(profile or b"", trip.started)
 
 
 def _starts(trips: pl.DataFrame) -> pl.DataFrame:

@@ -45,10 +45,10 @@ _REMOVE_TOUCHED = f"""
             FROM spans s, LATERAL (SELECT ctid, started, last_seen FROM trips WHERE owner = s.owner OFFSET 0) t
             WHERE s.owner < '{FIRST_VEHICLE_OWNER}'
                 OR micros(t.last_seen) >= s.first - :silence AND micros(t.started) <= s.last + :silence
-        )) RETURNING owner, started, last_seen, trip_id
+        )) RETURNING owner, started, last_seen
     ), joined AS (
         INSERT INTO spans SELECT owner, micros(started), micros(last_seen), true, false FROM removed
-    ) SELECT string_agg(trip_id, E'\\n') FROM removed"""
+    ) SELECT count(*) FROM removed"""
 
 # Imported reads raise no alert, but they may disprove one.
 _FOR_THE_RULES = """
@@ -85,7 +85,7 @@ _ROW = [
 
 class Settler:
     def __init__(self, database: Database, points: Points, reads: Reads, silence: int) -> None:
-        self.listener: Callable[[pl.DataFrame], None] = lambda _: None  # gets the settled trips, and if each `is_new`
+        self.listener: Callable[[pl.DataFrame], None] = lambda _: None  # gets the settled trips
         self._database, self._points, self._reads, self._silence = database, points, reads, silence
         # By id and time: after a crash, Postgres may give the id of a batch that it lost to another.
         self._at_hand: deque[tuple[tuple[int, datetime], pl.DataFrame]] = deque(maxlen=BATCHES_AT_HAND)
@@ -135,15 +135,14 @@ class Settler:
                 .sort("owner")
             )
             copy_in(connection, "spans", widest.collect(engine="in-memory"))
-            replaced = run(connection, f"{_FOR_THE_RULES}; {_REMOVE_TOUCHED}", silence=self._silence).scalar() or ""
+            replaced = run(connection, f"{_FOR_THE_RULES}; {_REMOVE_TOUCHED}", silence=self._silence).scalar_one()
             fetched = self._fetch(connection)
             others = [
                 reads.filter(~pl.col("owner").is_in(fetched["owner"].unique().implode())) for reads in held.values()
             ]
             trips = assemble(pl.concat([fetched, *others]), self._silence)
-            self._put(connection, trips, replaced.count("\n") + bool(replaced))
-        known = pl.Series(replaced.split("\n"))
-        self.listener(trips.with_columns(is_new=~pl.col("trip_id").is_in(known.implode())))
+            self._put(connection, trips, replaced)
+        self.listener(trips)
         return bool(max(batches)[0] < newest)
 
     def remake(self, connection: Connection, which: str, **parameters: object) -> list[tuple[str, str | None]]:

@@ -75,9 +75,9 @@ def profiles_of(trips: pl.DataFrame) -> dict[str, bytes]:
     return {vehicle: records[end - min(count, MAX_TRIPS + 1) : end].tobytes() for vehicle, count, end in ends}
 
 
-def holds(profile: bytes, trip: Trip) -> bool:
-    """Whether the profile was made after the trip was stored, and so has all the trips before it."""
-    return trip.started // SECOND in memoryview(profile).cast("I")[_STARTED::WORDS]
+def holds(profile: bytes, started: int) -> bool:
+    """Whether the profile was made after the trip with this start was stored, and so has all the trips before it."""
+    return started // SECOND in memoryview(profile).cast("I")[_STARTED::WORDS]
 
 
 def past_from_profiles(profiles: Sequence[bytes], trips: Sequence[Trip]) -> Past:

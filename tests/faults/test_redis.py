@@ -78,3 +78,13 @@ def test_a_habit_that_changed_while_redis_was_out_of_reach_is_dropped_when_it_is
     assert client.exists(key)
     runtime.habits.warm()
     assert not client.exists(key)
+
+
+def test_a_vehicles_habit_is_back_after_a_flush_with_its_next_read_before_anyone_asks(runtime):
+    reads = drive(">S A B", vehicle_id="V")
+    for part in (reads[:2], reads[2:]):
+        runtime.cache.clear()
+        take(runtime, part)
+        runtime.settler.settle()
+        runtime.habits.warm()
+        assert runtime.cache.values(runtime.habits.prefix, ["V"])[0]
