@@ -24,9 +24,9 @@ PROBE_SECONDS, WARM_UP_SECONDS = 0.02, 15
 CONNECTIONS = 64
 
 
-def run(seconds: int = 75, rebuild_at: float = 75, seed: int = 11, trips: int = 340_000) -> Figures:
+def run(seconds: int = 75, seed: int = 11, trips: int = 340_000) -> Figures:
     """A simulated day, played fast enough to reach the rate; then a rebuild beside it, for 45 s more."""
-    province, end = build_province(seed), max(seconds, rebuild_at + 45 if rebuild_at < np.inf else 0)
+    province, end = build_province(seed), seconds + 45
     earlier = Simulator(province, seed, 60_000).day(date(2024, 5, 13), False)
     day = Simulator(province, seed, trips).day(date(2024, 5, 14), False)
     reads = pl.concat([earlier.reads, day.reads]).sort("arrival")
@@ -35,9 +35,9 @@ def run(seconds: int = 75, rebuild_at: float = 75, seed: int = 11, trips: int = 
     with live_site(province, reads.filter(~is_live), live) as site:
         load = Load(site, live)
         gc.freeze()
-        uvloop.run(load.run(rebuild_at))
+        uvloop.run(load.run(seconds))
     figures: Figures = {"simulated reads/s": len(site.sent) / (site.sent[-1] - site.sent[0])}
-    for name, first, last in (("", WARM_UP_SECONDS, seconds), ("beside a rebuild, ", rebuild_at, end)):
+    for name, first, last in (("", WARM_UP_SECONDS, seconds), ("beside a rebuild, ", seconds, end)):
         for what, timed in (("request", load.requests), ("Kafka to a changed answer", load.changes)):
             if delays := [1000 * took for began, took in timed if first <= began - site.sent[0] < last]:
                 shown = "  ".join(f"{value:.1f}" for value in np.percentile(delays, [50, 90, 99]))
@@ -47,7 +47,7 @@ def run(seconds: int = 75, rebuild_at: float = 75, seed: int = 11, trips: int = 
 
 
 def soak() -> Figures:
-    return run(seconds=1200, rebuild_at=np.inf)
+    return run(seconds=1200)
 
 
 class Load:

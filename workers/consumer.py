@@ -26,7 +26,7 @@ T = TypeVar("T")
 BATCH_RECORDS = 20_000
 BATCH_BYTES = 32 * 2**20
 POLL_RECORDS = 5000
-BATCH_GAP_SECONDS = 0.1  # each batch has a fixed cost, so a light feed is gathered for this long
+BATCH_GAP_SECONDS = 0.08  # each batch has a fixed cost, so a light feed is gathered for this long
 COMMIT_GAP_SECONDS = 0.25
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 5.0
 

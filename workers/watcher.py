@@ -1,7 +1,6 @@
 """The consumer's second process, which settles trips and raises alerts."""
 
 import gc
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ def watched_aside(runtime: Runtime) -> Iterator[None]:
 def _watch(runtime: Runtime, nudges: Iterator[bytes]) -> None:
     from app.service.alerts.watch import watching
 
-    os.nice(5)  # reads and answers come first
     sys.setswitchinterval(0.001)
     with watching(runtime) as watch:
         watch.prepare()

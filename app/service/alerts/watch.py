@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from app.service.alerts.inspector import Inspector
     from app.service.alerts.judging import Judge
 
-ROUND_GAP_SECONDS, IDLE_SECONDS = 0.15, 1.0
+ROUND_GAP_SECONDS, IDLE_SECONDS = 0.005, 1.0
 BACKLOG_SETTLE_SECONDS = 15.0  # a trip is then settled once, and not after each of its reads
 GANTRY_SECONDS, LONGEST_GANTRY_SECONDS = 0.5, 20.0
 FEED_SECONDS, HABIT_SECONDS = 2.0, 0.5
