@@ -8,7 +8,7 @@ from fastapi.responses import StreamingResponse
 from app.api.access import holder, router_for, services
 from app.api.audited import shows
 from app.api.errors import documented
-from app.api.operations import Before, JobId
+from app.api.jobs import Before, JobId
 from app.api.uploads import (
     MAX_UPLOAD_BYTES,
     TRACKS_BODY,

@@ -1,4 +1,4 @@
-"""Jobs and rejects, for operators."""
+"""Jobs, for operators."""
 
 from typing import Annotated
 
@@ -6,13 +6,11 @@ from fastapi import Body, Path, Query, Request, Response
 
 from app.api.access import router_for, services
 from app.api.errors import documented
-from app.service import jobs, rejects
-from app.service.ingest import Counts
+from app.service import jobs
 
-router = router_for("operator", "operations")
-_BIGINT = 2**63
-JobId = Annotated[int, Path(ge=0, lt=_BIGINT)]
-Before = Annotated[int | None, Query(ge=0, lt=_BIGINT, description="The last id of the page before.")]
+router = router_for("operator", "jobs")
+JobId = Annotated[int, Path(ge=0, lt=2**63)]
+Before = Annotated[int | None, Query(ge=0, lt=2**63, description="The last id of the page before.")]
 
 
 @router.post("/v1/jobs/rebuild", status_code=202, responses=documented())
@@ -46,19 +44,3 @@ def get_job(request: Request, id: JobId) -> jobs.Job:
 def cancel_job(request: Request, id: JobId) -> jobs.Job:
     """Stop a queued or running job. It publishes nothing."""
     return jobs.cancel_job(services(request).runtime, id)
-
-
-@router.get("/v1/rejects", responses=documented())
-def list_rejects(
-    request: Request,
-    after: Annotated[int, Query(ge=0, lt=_BIGINT, description="The last id of the page before.")] = 0,
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> list[rejects.RejectView]:
-    """Records that could not be read, oldest first."""
-    return rejects.list_rejects(services(request).runtime, after, limit)
-
-
-@router.post("/v1/rejects/retry", responses=documented())
-def retry_rejects(request: Request, ids: Annotated[list[int] | None, Body(embed=True)] = None) -> Counts:
-    """Read these rejects, or all, again under the settings that this process started with."""
-    return rejects.retry_rejects(services(request).runtime, ids)
