@@ -1,8 +1,7 @@
 """Who may call what, and what a route is given."""
 
-from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -20,7 +19,6 @@ from app.service.transit import Transit
 from app.store.keys import Holder
 
 T = TypeVar("T")
-Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 SECURITY_SCHEMES = {"key": {"type": "http", "scheme": "bearer", "description": "From `gantrycast keys create`."}}
 
 
@@ -63,7 +61,7 @@ def router_for(role: Role, tag: str, takes_token: bool = False, most_bytes: int 
     """Its routes need a key of this role, or an operator's. The key is checked before the body is read."""
 
     class GuardedRoute(APIRoute):
-        def get_route_handler(self) -> Handler:
+        def get_route_handler(self) -> audited.Handler:
             handler = super().get_route_handler()
             method = min(self.methods or ["GET"])
             action, is_change = f"{method} {self.path_format}", role == "operator" and method != "GET"

@@ -5,7 +5,7 @@ trips that its parameters and its answer name. Feeding reads is neither.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 import msgspec
@@ -16,7 +16,7 @@ from app.service.audit.trail import Actor, Change, Lookups
 from app.service.runtime import Runtime
 from app.store.keys import Holder
 
-Handler = Callable[[Request], Awaitable[Response]]
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 IN_BULK = ("GET /v1/rejects", "GET /v1/audit")  # they show many plates, and are recorded without them
 CHOICES = ("action", "name")  # path parameters that say what is done, and not to what

@@ -15,7 +15,8 @@ from prometheus_client import (
 from prometheus_client.core import Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.access import Handler, router_for, services
+from app.api.access import router_for, services
+from app.api.audited import Handler
 from app.api.errors import documented
 from app.errors import Unavailable
 from app.service.metrics import gauge, gauges, shared_metrics

@@ -7,7 +7,8 @@ from fastapi import Body, Path, Request
 from app.api.access import holder, router_for, services
 from app.api.errors import documented
 from app.service.alerts import orders
-from app.service.alerts.desk import Name, Remark
+from app.service.alerts.desk import Remark
+from app.service.fields import Name
 
 router = router_for("viewer", "lists and closures")
 operator_router = router_for("operator", "lists and closures")

@@ -7,8 +7,8 @@ from fastapi import Query, Request
 from app.api.access import router_for, services
 from app.api.errors import documented
 from app.service import erasure
-from app.service.alerts.desk import Name
 from app.service.audit import search
+from app.service.fields import Name
 
 router = router_for("operator", "privacy")
 

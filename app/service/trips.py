@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from app.errors import NotFound
 from app.feed.read import GANTRY
+from app.service.fields import WITHOUT_NUL
 from app.service.models import ModelView, model_view
 from app.service.paging import place_of
 from app.service.runtime import Runtime
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from app.prediction.predictor import Predictor
 
 MAX_PAGE = 1000
-_TEXT = r"^[^\x00]*$"
 
 
 class UnknownTrip(NotFound):
@@ -32,9 +32,13 @@ class UnknownTrip(NotFound):
 class TripQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    vehicle: str | None = Field(None, pattern=_TEXT, description="A plate, with or without its colour, or a pseudonym.")
-    tag: str | None = Field(None, pattern=_TEXT, description="An OBU or card.")
-    gantry: str | None = Field(None, pattern=_TEXT, description="Read by this gantry, between `since` and `until`.")
+    vehicle: str | None = Field(
+        None, pattern=WITHOUT_NUL, description="A plate, with or without its colour, or a pseudonym."
+    )
+    tag: str | None = Field(None, pattern=WITHOUT_NUL, description="An OBU or card.")
+    gantry: str | None = Field(
+        None, pattern=WITHOUT_NUL, description="Read by this gantry, between `since` and `until`."
+    )
     since: str | None = Field(None, description="On the road at or after this time.", examples=["2022-02-26T08:00"])
     until: str | None = Field(None, description="On the road at or before this time.")
     in_transit: bool | None = None

@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import Connection
 from xxhash import xxh3_128_hexdigest
 
-from app.store.database import Database, Lock, run
+from app.store.database import Database, Lock, run, where_given
 from app.trips.identity import plate
 
 Kind = Literal["lookup", "change"]
@@ -107,7 +107,7 @@ class Audit:
             "until": "time <= at_micros(:until)",
             "before": "(time, id) < (at_micros(:time), :id)",
         }
-        where = " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
+        where = where_given(wanted, conditions)
         time, last = wanted.before or (None, None)
         return self._database.rows(
             f"SELECT *, micros(time) AS micros FROM audit WHERE {where} ORDER BY time DESC, id DESC LIMIT :limit",

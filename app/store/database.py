@@ -200,6 +200,11 @@ def run(connection: Connection, sql: str, **parameters: object) -> CursorResult[
     return connection.execute(text(sql), parameters)
 
 
+def where_given(wanted: object, conditions: dict[str, str]) -> str:
+    """SQL that joins the conditions of those fields of a filter that are not None."""
+    return " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
+
+
 def take_lock(connection: Connection, lock: Lock) -> None:
     run(connection, "SELECT pg_advisory_xact_lock(:space, :lock)", space=_LOCK_SPACE, lock=int(lock))
 

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Connection
 
-from app.store.database import Database, frame_of, read_lines
+from app.store.database import Database, frame_of, read_lines, where_given
 from app.store.points import Points
 from app.store.reads import READ_COLUMNS
 from app.store.settle import FIRST_VEHICLE_OWNER, SPAN_SCHEMA
@@ -76,7 +76,7 @@ class Trips:
             "in_transit": f"({IN_TRANSIT}) = :in_transit",
             "after": "started <= at_micros(:start) AND (micros(started), owner) < (:start, CAST(:start_owner AS uuid))",
         }
-        where = " AND ".join(sql for name, sql in conditions.items() if getattr(wanted, name) is not None) or "true"
+        where = where_given(wanted, conditions)
         start, start_owner = wanted.after or (None, None)
         found = self.frame(
             {

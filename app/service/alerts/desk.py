@@ -2,23 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from app.alerts.alert import Handling, Source, State, Subject
 from app.alerts.tuning import SEVERITIES, Kind, Severity
 from app.errors import NotFound
 from app.service.alerts.views import AlertView, alert_view
+from app.service.fields import Name, Text
 from app.service.paging import place_of
 from app.service.runtime import Runtime
 from app.service.times import iso, period
 from app.store.alerts.alerts import AlertFilter
 
 MAX_PAGE = 1000
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
-Text = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00]*$")]
 
 
 class Interest(BaseModel):

@@ -10,7 +10,8 @@ from typing_extensions import TypedDict
 
 from app.alerts.alert import Changes
 from app.errors import BadInput, NotFound
-from app.service.alerts.desk import Name, Remark
+from app.service.alerts.desk import Remark
+from app.service.fields import Name
 from app.service.runtime import Runtime
 from app.service.times import iso, period
 from app.trips.trip import FOREVER

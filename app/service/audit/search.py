@@ -5,7 +5,7 @@ from typing import Any, cast
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from app.service.alerts.desk import Name
+from app.service.fields import Name
 from app.service.paging import place_of
 from app.service.runtime import Runtime
 from app.service.times import iso, period

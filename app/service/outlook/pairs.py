@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.service.alerts.desk import Name
+from app.service.fields import Name
 from app.service.outlook.views import Pairs
 from app.service.runtime import Runtime
 from app.service.times import iso, period

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from app.service.alerts.desk import Name
+from app.service.fields import Name
 from app.travel.board import Basis, Level
 from app.travel.forecast.model import Method
 

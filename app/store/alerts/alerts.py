@@ -9,7 +9,7 @@ import msgspec
 from sqlalchemy import Connection
 
 from app.alerts.alert import Alert, Change, Changes, Handling, Source
-from app.store.database import Database, Lock, run, take_lock
+from app.store.database import Database, Lock, run, take_lock, where_given
 from app.trips.identity import plate
 
 _LAST_EVENT = "greatest(reached, (SELECT max(id) FROM alert_events))"
@@ -69,8 +69,7 @@ class AlertFilter:
             "until": "time <= :until",
             "before": "(time, id) < :before",
         }
-        given = [sql for name, sql in conditions.items() if getattr(self, name) is not None]
-        return " AND ".join(["true", *given]), vars(self) | {"plate": plate(self.vehicle or "")}
+        return where_given(self, conditions), vars(self) | {"plate": plate(self.vehicle or "")}
 
 
 class Event(NamedTuple):
