@@ -26,6 +26,7 @@ class Expired:
     alerts: int = 0
     rejects: int = 0
     audit_entries: int = 0
+    models: int = 0
     speed_steps: int = 0  # five minutes each, from speed files
     days_postponed: int = 0  # since a long query was reading them
 
@@ -52,7 +53,7 @@ def expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
 
 
 def _expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
-    """Rejects and the audit record have no event time, and go by the wall clock. Speed files go by their own."""
+    """Rejects, models and the audit record go by the wall clock, and speed files by their own times."""
     expiry, expired = Expiry(runtime.database, runtime.settler), Expired()
     act = expiry.count if dry_run else expiry.remove
     if days and (cut := _cut(runtime, expiry, days)) is not None:
@@ -67,6 +68,7 @@ def _expire(runtime: Runtime, days: int | None, dry_run: bool) -> Expired:
         expired.kept_from, expired.alerts = iso(cut, runtime.settings.timezone), act("alerts", cut)
     if days:
         expired.rejects = act("rejects", wall_clock() - days * DAY)
+        expired.models = runtime.models.expire(wall_clock() - days * DAY, dry_run)
     if days and (last := runtime.travel_steps.last_imported()) is not None:
         expired.speed_steps = act("travel_speeds", (min(last * 5 * MINUTE, wall_clock()) // DAY - days) * DAY)
     if audit_days := runtime.settings.audit_retention_days or days:

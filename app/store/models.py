@@ -1,4 +1,4 @@
-"""Model versions. Postgres keeps them all and says which is current; Redis holds a copy of that one."""
+"""Model versions. Postgres keeps them and says which is current; Redis holds a copy of that one."""
 
 import json
 from contextlib import suppress
@@ -17,6 +17,15 @@ _PROMOTE = """
 _DESCRIBE = """
     SELECT m.version, built, summary, held_back, coalesce(m.version = c.version, false) AS current
     FROM models m, current_model c"""
+# The newest stays too: a restore would else give its number out again.
+_OLD = """
+    SELECT m.version FROM models m, current_model c
+    WHERE built < at_micros(:cut) AND m.version < (SELECT max(version) FROM models)
+        AND m.version IS DISTINCT FROM c.version AND m.version IS DISTINCT FROM earlier[cardinality(earlier)]"""
+_REMOVE = """
+    UPDATE current_model SET earlier = ARRAY(SELECT one FROM unnest(earlier) one WHERE one <> ALL(:versions));
+    DELETE FROM model_parts WHERE version = ANY(:versions);
+    DELETE FROM models WHERE version = ANY(:versions)"""
 
 
 class Models:
@@ -50,6 +59,15 @@ class Models:
         if version is not None:
             self.data(version)
         return version
+
+    def expire(self, cut: int, dry_run: bool) -> int:
+        """Remove and count those built before a time, but not the current one nor the one before it."""
+        with self._database.transaction() as connection:
+            run(connection, "SELECT FROM current_model FOR UPDATE")
+            versions = list(run(connection, _OLD, cut=cut).scalars())
+            if versions and not dry_run:
+                run(connection, _REMOVE, versions=versions)
+        return len(versions)
 
     def current(self) -> int | None:
         version: int | None = self._database.value("SELECT version FROM current_model")

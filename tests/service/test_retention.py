@@ -134,6 +134,17 @@ def test_a_long_query_postpones_the_days_and_ingest_goes_on(week, monkeypatch):
     assert enforce_retention(week).days == 3
 
 
+def test_old_models_go_except_the_current_one_its_predecessor_and_the_newest(week):
+    versions = [week.models.add(b"data", "{}", {}, held_back) for held_back in (None, None, None, None, "thin", "thin")]
+    assert expire(week, 2, dry_run=False).models == 0
+    week.database.rows("UPDATE models SET built = built - interval '3 days' WHERE version <> :one", one=versions[1])
+    assert expire(week, None, dry_run=False).models == 0
+    assert expire(week, 2, dry_run=True).models == expire(week, 2, dry_run=False).models == 2
+    kept = [versions[at] for at in (1, 2, 3, 5)]
+    assert [row["version"] for row in week.database.rows("SELECT version FROM model_parts ORDER BY 1")] == kept
+    assert [week.models.roll_back() for _ in range(3)] == [versions[2], versions[1], None]
+
+
 def test_old_look_ups_go_with_their_own_period_if_there_is_one(week):
     lookups = Lookups(week)
     lookups.note("desk", 1, "GET /v1/trips", [("car5-1", None)])
