@@ -80,6 +80,8 @@ def test_a_key_is_printed_alone_and_can_be_revoked(objects, run):
     ("arguments", "variables", "cause"),
     [
         (["import", "missing.csv"], {}, "missing.csv"),
+        (["evaluate", "--html", "missing/report.html"], {}, "cannot write"),
+        (["alerts", "scan", "--from", "2024-05-06", "--to", "2024-05-07", "--csv", "."], {}, "cannot write"),
         (["import", "x", "--feed", "none"], {}, "[feeds.none]"),
         (["import", "x", "--encoding", "morse"], {}, "morse"),
         (["rebuild"], {}, "no trips"),

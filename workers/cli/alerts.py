@@ -4,7 +4,6 @@ import sys
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.errors import BadInput
+from app.writing import check_outputs, replacing
 from workers.cli.audited import each_shown, shown
 from workers.cli.common import MOST, By, Json, Note, checked, get_settings, opened, stop_on_signal, user
 from workers.cli.output import plain, print_json, print_object, print_rows, progress, say
@@ -62,6 +62,7 @@ def list_(
         open=only_open or None,
         source=source or ("live" if only_open else None),
     )
+    _check_csv(csv)
     limit = limit or (None if every or json or csv else 100)
     with opened() as runtime:
         Watch(runtime).catch_up(regardless=False)
@@ -140,6 +141,7 @@ def scan(
     first, last = period(since, until, settings.timezone)
     if first is None or last is None:
         raise BadInput("--from and --to each need a time, such as 2022-02-26T08:30")
+    _check_csv(csv)
     with opened() as runtime, progress("Scanning") as report:
         found = shown(service.scan(runtime, first, last, tuning, dry_run, report))
     _put_out(found, csv, json, COLUMNS)
@@ -196,11 +198,17 @@ def _setting(given: str) -> tuple[str, Any]:
         raise BadInput(f"--set {given}: write it as in the settings file, like skipped_gantries=4") from None
 
 
+def _check_csv(csv: Path | None) -> None:
+    check_outputs([] if str(csv) == "-" else [csv], [])
+
+
 def _put_out(found: Iterable["AlertView"], csv: Path | None, as_json: bool, columns: list[str]) -> None:
     from app.service.alerts.export import csv_parts
 
     if csv is None:
         print_rows(found, as_json, columns, "No alerts.")
-        return
-    with nullcontext(sys.stdout.buffer) if str(csv) == "-" else csv.open("wb") as file:
-        file.writelines(csv_parts(found))
+    elif str(csv) == "-":
+        sys.stdout.buffer.writelines(csv_parts(found))
+    else:
+        with replacing(csv) as draft, draft.open("wb") as file:
+            file.writelines(csv_parts(found))

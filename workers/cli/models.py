@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.writing import check_outputs, replacing
 from workers.cli.audited import shown
 from workers.cli.common import Days, Json, opened
 from workers.cli.output import print_object, print_rows, progress, say
@@ -47,6 +48,7 @@ def evaluate(
     from app.prediction.report import render_report, tables
     from app.service.rebuild import compare_models
 
+    check_outputs([html], [])
     with opened() as runtime, progress("Replaying"):
         judged = compare_models(runtime, days, test_days)
     scores = score_table(judged)
@@ -56,7 +58,8 @@ def evaluate(
         print(f"\n{title}")
         print_rows(rows, False)
     if html:
-        html.write_text(render_report(judged, scores), "utf-8")
+        with replacing(html) as draft:
+            draft.write_text(render_report(judged, scores), "utf-8")
 
 
 @models.command("list")
