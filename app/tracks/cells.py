@@ -7,21 +7,20 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from app.feed.columns import Batch
 from app.feed.mapping import DateOrder
 from app.feed.times import common_times, parse_time
 from app.feed.values import BadValue, field_value, shown
-from app.tracks.sources import Batch
-
-LABELS = ("track_id", "vehicle_id", "vehicle_class", "id")
+from app.tracks.columns import LABELS
 
 
-def parse_batch(batch: Batch, zone: ZoneInfo, order: DateOrder | None) -> pl.DataFrame:
+def parse_batch(batch: Batch, zone: ZoneInfo) -> pl.DataFrame:
     """The batch's columns, typed, and a `fault` that is null for a good row."""
     cells = batch.cells
     faults = pl.repeat(None, cells.height, dtype=pl.String, eager=True)
     if batch.faults:
         faults = faults.scatter(*zip(*sorted(batch.faults.items()), strict=True))
-    columns = {}
+    columns = cells.to_dict()
     for name in LABELS:
         if name in cells:
             runs = cells[name].rle().struct.unnest()  # the rows of a track mostly follow each other
@@ -30,8 +29,8 @@ def parse_batch(batch: Batch, zone: ZoneInfo, order: DateOrder | None) -> pl.Dat
             columns[name] = values.gather(run)
             if wrong.count():
                 faults = faults.fill_null((name + " " + wrong).gather(run))
-    time, wrong = _times(cells["time"], zone, order)
-    points = pl.DataFrame({**columns, "time": time, "lon": _degrees(cells["lon"]), "lat": _degrees(cells["lat"])})
+    time, wrong = _times(cells["time"], zone, batch.date_order)
+    points = pl.DataFrame(columns | {"time": time, "lon": decimals(cells["lon"]), "lat": decimals(cells["lat"])})
     points = points.with_columns(fault=faults.fill_null("time " + wrong))
     lon, lat = pl.col("lon").abs(), pl.col("lat").abs()
     fault = (
@@ -47,7 +46,8 @@ def parse_batch(batch: Batch, zone: ZoneInfo, order: DateOrder | None) -> pl.Dat
     return points.with_columns(pl.col("time").cast(pl.Datetime("us", "UTC")), pl.col("fault").fill_null(fault))
 
 
-def _degrees(cells: pl.Series) -> pl.Series:
+def decimals(cells: pl.Series) -> pl.Series:
+    """Numbers as people write them; null for what is none."""
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         return numbers

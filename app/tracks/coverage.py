@@ -8,17 +8,17 @@ import polars as pl
 
 from app.errors import BadInput
 from app.ragged import Array
+from app.tracks.datum import METRES_A_DEGREE
 from app.tracks.plane import Bounds
 
 SWAPPED = "latitude and longitude seem to be swapped"
 OFF_THE_MAP = "it is off the map"
-_METRES_A_DEGREE = 111_195
 
 
 def off_map(points: pl.DataFrame, bounds: Bounds, what: str = "the map", margin_m: float = 1000) -> dict[str, str]:
     """By `track_id`, why a track has no point within the bounds. If that is so of every track, it is an error."""
     west, south, east, north = bounds
-    tall = margin_m / _METRES_A_DEGREE
+    tall = margin_m / METRES_A_DEGREE
     wide = tall / max(math.cos(math.radians(max(abs(south), abs(north)))), 0.01)
 
     def within(x: str, y: str) -> pl.Expr:

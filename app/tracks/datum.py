@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Datum = Literal["wgs84", "gcj02"]
 Floats = NDArray[np.float64]
 
+METRES_A_DEGREE = 111_195.0  # of latitude, on a sphere
 _AXIS_M, _ECCENTRICITY_SQUARED = 6_378_245.0, 0.006693421622965943  # Krasovsky's ellipsoid
 _ROUNDS = 3  # each leaves less than a hundredth of the error
 

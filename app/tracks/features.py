@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
+from app.feed.columns import Batch
 from app.feed.formats import find_columns
 from app.feed.values import as_text
-from app.tracks.cells import LABELS
+from app.tracks.columns import COLUMNS, LABELS
 from app.tracks.geojson import Feature
-from app.tracks.sources import COLUMNS, Batch
 
 _WANTED = COLUMNS | {"time": ("coordTimes", "times", "timestamps", "datetimes", *COLUMNS["time"])}
 _SCHEMA = dict.fromkeys((*LABELS, "time", "lon", "lat"), pl.String)

@@ -32,6 +32,21 @@ class Feature:
         return str(self.geometry.get("type"))
 
 
+def opening(path: Path, chosen: str | None) -> tuple[str, str | None]:
+    """How a file of text begins, and its encoding. A file of any other form has no opening."""
+    if file_form(path) != "text":
+        return "", chosen
+    with open_text(path, encoding := file_encoding(path, chosen)) as stream:
+        return stream.read(1 << 16).lstrip(), encoding
+
+
+def is_geojson(path: Path, start: str) -> bool:
+    """From the file's `opening`."""
+    if not start.startswith(("{", "[")):
+        return False
+    return '"coordinates"' in start or '"features"' in start or ".geojson" in map(str.lower, path.suffixes)
+
+
 def read_features(path: Path, encoding: str | None = None) -> list[Feature]:
     with read_errors(path):
         if file_form(path) != "text":

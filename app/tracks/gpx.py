@@ -8,10 +8,10 @@ from xml.parsers import expat
 import polars as pl
 
 from app.errors import BadInput, TooLarge
+from app.feed.columns import Batch
 from app.feed.limits import MAX_RECORD_BYTES
 from app.feed.text import open_text
 from app.tracks.limits import MAX_GPX_BYTES, MAX_GPX_DEPTH, MAX_GPX_TAG_BYTES
-from app.tracks.sources import Batch
 
 _SCHEMA = dict.fromkeys(("track_id", "time", "lon", "lat"), pl.String)
 

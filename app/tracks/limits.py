@@ -11,6 +11,9 @@ MAX_GEOJSON_VALUES = 20_000_000
 MAX_GPX_BYTES = 512 * 1024 * 1024
 MAX_GPX_DEPTH = 50
 MAX_GPX_TAG_BYTES = 1024 * 1024
+MAX_OSM_PBF_BYTES = 512 * 1024 * 1024
+MAX_OSM_XML_BYTES = 4 * 1024**3  # unpacked
+MAX_LIBRARY_BYTES = 2 * 1024**3  # unpacked
 
 
 def check_points(path: Path, points: int) -> None:

@@ -95,6 +95,27 @@ def test_bad_rows_are_counted_and_named(tmp_path):
     assert [cause in told for cause, told in zip(causes, tracks.examples, strict=True)] == [True] * 5
 
 
+def test_bad_rows_of_a_folder_are_named_by_their_own_file_and_a_broken_line_of_json_is_one(tmp_path):
+    (tmp_path / "a.csv").write_text(FRAME.write_csv())
+    (tmp_path / "b.csv").write_text(FRAME[:1].write_csv() + "a,soon,117,31\na,1715558400")
+    (tmp_path / "c.jsonl").write_text(FRAME.write_ndjson()[:-9])
+    tracks = read_tracks(tmp_path, BEIJING)
+    places = [example.removeprefix(f"{tmp_path}/").partition(":")[0] for example in tracks.examples]
+    assert (len(tracks.points), places) == (16, ["b.csv line 3", "b.csv line 4", "c.jsonl line 8"])
+
+
+def test_each_file_of_a_folder_has_its_own_date_order(tmp_path):
+    for name, dates in {"a": ("13/05/2024", "01/06/2024"), "b": ("05/13/2024", "06/01/2024")}.items():
+        (tmp_path / f"{name}.csv").write_text("time,lon,lat\n" + "".join(f"{day} 08:00,117,31\n" for day in dates))
+    points = read_tracks(tmp_path, BEIJING).points
+    assert points.select("track_id", pl.col("time").dt.month()).rows() == [("a", 5), ("a", 6), ("b", 5), ("b", 6)]
+
+
+def test_json_objects_that_each_have_keys_of_their_own_are_read(tmp_path):
+    lines = (json.dumps({"time": 1715558400 + at, "lon": 117, "lat": 31, f"key{at}": 0}) for at in range(5000))
+    assert len(read(tmp_path, "\n".join(lines)).points) == 5000
+
+
 def test_tracks_are_told_apart_by_plate_and_not_by_route_and_a_swapped_one_stays_to_be_named(tmp_path):
     rows = "A,R1,1715558400,117,31\nB,R1,1715558400,117,31\nC,R1,1715558400,31,117"
     assert read(tmp_path, "plate,route_id,time,lon,lat\n" + rows).points["track_id"].to_list() == ["A", "B", "C"]
@@ -137,7 +158,7 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, cause):
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_POINTS", 7)
     monkeypatch.setattr(geojson, "MAX_GEOJSON_BYTES", 100)
-    for form, limit in (("csv", "7 points"), ("lines", "limit for GeoJSON")):
+    for form, limit in (("csv", "7 points"), ("json lines", "7 points"), ("lines", "limit for GeoJSON")):
         with pytest.raises(TooLarge, match=limit):
             read(tmp_path, TEXTS[form])
 

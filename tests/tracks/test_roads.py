@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from app.errors import BadInput, TooLarge
+from app.tracks.roads import osm as extracts
 from app.tracks.roads import roads as module
 from app.tracks.roads.files import read_roads
 
@@ -126,3 +127,15 @@ def test_a_map_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(module, "MAX_EDGES", 1)
     with pytest.raises(TooLarge, match="limit of 1 edges"):
         read(tmp_path, TABLE)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+def test_an_extract_past_the_limit_is_refused_however_it_is_packed(tmp_path, monkeypatch, pack):
+    monkeypatch.setattr(extracts, "MAX_OSM_XML_BYTES", len(osm()) - 1)
+    with pytest.raises(TooLarge, match="limit for such an extract"):
+        read(tmp_path, pack(osm()))
+
+
+def test_an_extract_that_unpacks_to_far_more_than_its_size_is_refused(tmp_path):
+    with pytest.raises(TooLarge, match="unpacks to more than"):
+        read(tmp_path, bz2.compress(b"<osm>") + 40 * bz2.compress(b" " * 2**20))

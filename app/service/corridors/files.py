@@ -6,15 +6,16 @@ import msgspec
 
 from app import writing
 from app.errors import BadInput
-from app.feed.files import read_errors
+from app.feed.files import open_bytes, read_errors
+from app.feed.text import to_utf8
 from app.service.corridors.export import families_csv, families_geojson, runs_csv
 from app.service.corridors.views import Corridors
 from app.tracks.corridors.saved import MAX_SAVED_BYTES, FamilySet, decode_families, encode_families
 
 
 def load_families(path: Path) -> FamilySet:
-    with read_errors(path), path.open("rb") as stream:
-        return decode_families(stream.read(MAX_SAVED_BYTES + 1), str(path))
+    with read_errors(path), open_bytes(path) as stream:
+        return decode_families(to_utf8(stream.read(MAX_SAVED_BYTES + 1), None), str(path))
 
 
 def check_outputs(out: list[Path], out_runs: Path | None, saved: Path | None, inputs: list[Path]) -> None:

@@ -1,6 +1,6 @@
 """Roads from a table of directed edges."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,11 @@ import polars as pl
 import shapely
 
 from app.errors import BadInput
-from app.feed.formats import find_columns, fold
+from app.feed.columns import Batch, Wanted, read_columns
 from app.feed.mapping import Mapping
-from app.feed.rows import Rows, Table, named_row
-from app.feed.tables import read_tables
 from app.feed.values import BadValue, label, shown
 from app.ragged import Array, offsets
+from app.tracks.cells import decimals
 from app.tracks.coverage import check_degrees
 from app.tracks.roads.roads import Roads, check_size, make_roads
 
@@ -25,47 +24,26 @@ COLUMNS = {
     "speed_kmh": ("speed_kmh", "speed_kph", "kmh", "maxspeed", "限速"),
 }
 LABELS = ("edge_id", "source", "target")
+EDGES = Wanted(COLUMNS, (*LABELS, "geometry"), "roads need edge_id, source, target and geometry", check_size)
 Origin = Callable[[int], str]
 
 
-def lack(header: Sequence[str]) -> str:
-    """Why a table with these columns holds no roads; empty if it does."""
-    found, folded = find_columns(COLUMNS, header), list(map(fold, header))
-    if missing := [name for name in (*LABELS, "geometry") if name not in found]:
-        return f"has no {' or '.join(missing)} column: roads need edge_id, source, target and geometry"
-    twice = [column for column in found.values() if folded.count(fold(column)) > 1]
-    return f"has more than one column named {twice[0]!r}: rename or remove the others" if twice else ""
-
-
-def edge_tables(path: Path, mapping: Mapping) -> Iterable[Table]:
-    def find(rows: list[list[str]]) -> tuple[tuple[str, ...], int] | None:
-        return next(((names, at) for at, names in enumerate(map(named_row, rows), 1) if not lack(names)), None)
-
-    return read_tables(path, mapping, find, lack, 100_000)
-
-
-def roads_of_tables(path: Path, tables: Iterable[Table]) -> Roads:
+def read_edges(path: Path, mapping: Mapping) -> Roads:
     """One bad row refuses the whole file, since a map with a hole sends vehicles round it."""
     parts: list[tuple[pl.DataFrame, Array, Array]] = []
-    for table in tables:
-        for rows in table.rows:
-            parts.append(_edges(table, rows))
-            check_size(path, sum(len(part[0]) for part in parts))
+    rows = 0
+    for batch in read_columns(path, mapping, EDGES):
+        check_size(path, rows := rows + batch.cells.height)
+        parts.append(_edges(batch))
     if not parts:
         raise BadInput(f"{path} holds no roads")
     edges, counts, vertices = zip(*parts, strict=True)
     return make_roads(path, pl.concat(edges), offsets(np.concatenate(counts)), np.concatenate(vertices))
 
 
-def _edges(table: Table, rows: Rows) -> tuple[pl.DataFrame, Array, Array]:
-    def origin(index: int) -> str:
-        return f"{table.name} {table.unit} {rows.numbers[index]}"
-
-    if rows.faults:
-        raise BadInput(f"{origin(min(rows.faults))}: {rows.faults[min(rows.faults)]}")
-    cells = rows.take(
-        {name: table.header.index(column) for name, column in find_columns(COLUMNS, table.header).items()}
-    )
+def _edges(batch: Batch) -> tuple[pl.DataFrame, Array, Array]:
+    batch.check_whole()
+    cells, origin = batch.cells, batch.origin
     text = cells["geometry"].str.strip_chars().str.replace(r"(?i)^SRID=\d+;", "").str.replace_all(r"\s", " ")
     plain = text.str.contains(r"(?i)^(MULTI)?LINESTRING[ ZM]*\(").fill_null(False)  # GEOS raises on curves
     with np.errstate(invalid="ignore"):
@@ -87,8 +65,7 @@ def labelled(cells: pl.DataFrame, origin: Origin) -> pl.DataFrame:
             if values[-1] is None:
                 raise BadInput(f"{origin(index)}: {name} is empty")
         columns.append(cells[name].scatter(odd, pl.Series(values, dtype=pl.String)))
-    speed = pl.col("speed_kmh") if "speed_kmh" in cells else pl.lit(None, pl.String)
-    speed = speed.str.normalize("NFKC").str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+    speed = decimals(cells["speed_kmh"]) if "speed_kmh" in cells else pl.lit(None, pl.Float64)
     return cells.select(*columns, speed_kmh=speed)
 
 
