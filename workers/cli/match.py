@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -26,10 +27,10 @@ if TYPE_CHECKING:
     from app.tracks.matching.library import Library
 
 commands = typer.Typer()
+_ROADS = "A table of edges, GeoJSON or an OpenStreetMap extract."
 
 System = Literal["wgs84", "gcj02"]
 Tracks = Annotated[Path, typer.Argument(metavar="TRACKS", help="A file of GPS points, or a folder of them.")]
-Roads = Annotated[Path, typer.Option(help="A table of edges, GeoJSON or an OpenStreetMap extract.")]
 Datum = Annotated[System, typer.Option(help="The coordinate system of the tracks.")]
 RoadsDatum = Annotated[System, typer.Option(help="The coordinate system of the roads.")]
 
@@ -37,7 +38,8 @@ RoadsDatum = Annotated[System, typer.Option(help="The coordinate system of the r
 @commands.command()
 def match(
     tracks: Tracks,
-    roads: Roads,
+    roads: Annotated[Path | None, typer.Option(help=_ROADS)] = None,
+    stored: Annotated[str | None, typer.Option("--map", help="Or a map from `maps add`, with its routes.")] = None,
     history: Annotated[Path | None, typer.Option(help="Dense tracks on the same roads, to learn from.")] = None,
     library: Annotated[Path | None, typer.Option(help="Routes that match-library has learnt.")] = None,
     gantries: Annotated[
@@ -58,26 +60,35 @@ def match(
 ) -> None:
     """Find the roads that GPS tracks took, and the gantries that they passed."""
     require("gps")
-    from app.feed.mapping import Mapping
-    from app.service.matching.match import match_tracks
-    from app.tracks.matching.library_file import load_library
-    from app.tracks.matching.matcher import Matcher
-
+    if bool(roads) == bool(stored):
+        raise BadInput("say which roads: --roads FILE, or --map NAME for a stored map")
     if vehicle and not charges:
         raise BadInput("--vehicle names whose trips to compare with, so it needs --charges")
     check_outputs([out], [tracks, roads, history, library, *(gantries or ())])
-    mapping = adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet)
-    points, graph = _points(tracks, datum, mapping), _graph(roads, roads_datum)
-    routes = load_library(library, graph) if library else None
-    if history:
-        routes = _learn(history, graph, routes, datum, adjusted(Mapping(), date_order=date_order)).library
+    from app.feed.mapping import Mapping
+    from app.service.matching.match import match_tracks
+    from app.tracks.matching.library import Library, merge
+    from app.tracks.matching.library_file import load_library
+    from app.tracks.matching.matcher import Matcher
+
+    points = _points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
     with ExitStack() as stack:
+        database = cache(lambda: stack.enter_context(opened()))
+        if roads:
+            graph, routes = _graph(roads, roads_datum), Library.empty()
+        else:
+            from app.service.tracks.maps import load_map
+
+            graph, routes = load_map(database(), str(stored))
+        if library:
+            routes = merge([routes, load_library(library, graph)])
+        if history:
+            routes = _learn(history, graph, routes, datum, adjusted(Mapping(), date_order=date_order)).library
         declared = _declared(gantries) if gantries else None
         if charges or (registry and not gantries):
             from app.service.matching.charges import stored_registry, with_charges
 
-            runtime = stack.enter_context(opened())
-            declared = declared or stored_registry(runtime)
+            declared = declared or stored_registry(database())
         placed = _placed(graph, declared) if declared else None
         tell = stack.enter_context(progress("Matching")) if not json else lambda _: None
         matches = match_tracks(
@@ -90,7 +101,7 @@ def match(
             progress=lambda share: tell(f"Matching: {share:.0%}"),
         )
         if charges:
-            matches = each_shown(with_charges(runtime, matches, vehicle))
+            matches = each_shown(with_charges(database(), matches, vehicle))
         if out:
             matches = _written(list(matches), out)
         if json:
@@ -103,7 +114,7 @@ def match(
 @commands.command("match-library")
 def match_library(
     tracks: Tracks,
-    roads: Roads,
+    roads: Annotated[Path, typer.Option(help=_ROADS)],
     library: Annotated[Path, typer.Option(help="The file to add the routes to. It is made if it is missing.")],
     datum: Datum = "wgs84",
     roads_datum: RoadsDatum = "wgs84",
@@ -117,10 +128,9 @@ def match_library(
     from app.feed.mapping import Mapping
     from app.tracks.matching.library_file import load_library, save_library
 
-    graph, mapping = (
-        _graph(roads, roads_datum),
-        adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet),
-    )
+    check_outputs([library], [tracks, roads])
+    mapping = adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet)
+    graph = _graph(roads, roads_datum)
     learnt = _learn(tracks, graph, load_library(library, graph) if library.exists() else None, datum, mapping)
     save_library(learnt.library, graph, library)
     print_object({"added": learnt.added, "routes": learnt.library.routes}, json)

@@ -1,7 +1,6 @@
 """Stores roads and routes as plain arrays, and sets up their matcher. Call `require("gps")` before importing this."""
 
 import io
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,8 +18,8 @@ from app.service.tracks.tasks import RoadsTask, RoutesTask
 from app.store.database import Lock
 from app.store.road_maps import RoadMaps
 from app.tracks.matching.graph import Graph
-from app.tracks.matching.library import merge
-from app.tracks.matching.library_file import load_library, save_library
+from app.tracks.matching.library import Library, merge
+from app.tracks.matching.library_file import decode_library, encode_library
 from app.tracks.roads.files import read_roads
 from app.tracks.roads.roads import Roads
 
@@ -56,14 +55,14 @@ def add_routes(runtime: Runtime, task: RoutesTask, path: Path, tell: Tell) -> Le
     learnt = learn_routes(graph, tracks.points, None, lambda share: tell("learning", 0.2 + 0.7 * share))
     if not learnt.usable:
         raise BadInput(f"{path} has no route to learn from: that takes points on the roads, at most a minute apart")
-    with runtime.database.holding(Lock.MAPS), tempfile.TemporaryDirectory() as folder:
+    with runtime.database.holding(Lock.MAPS):
         current = matchers.get(runtime, task.map, "best")
         if current.graph.roads.fingerprint != graph.roads.fingerprint:
             raise BadInput(f"the roads of the map {task.map} were replaced meanwhile; add the tracks again")
-        library, file = merge([current.library, learnt.library]), Path(folder, "library")
-        save_library(library, graph, file)
+        library = merge([current.library, learnt.library])
+        data = _within_limit(encode_library(library, graph), "library")
         tell("publishing", 0.95)
-        RoadMaps(runtime.database).put_library(task.map, library.routes, _within_limit(file.read_bytes(), "library"))
+        RoadMaps(runtime.database).put_library(task.map, library.routes, data)
         added = library.routes - current.library.routes
         return {**describe_map(runtime, task.map), "added": added, "warnings": tracks.warnings}
 
@@ -74,13 +73,16 @@ def _within_limit(data: bytes, what: str) -> bytes:
     return data
 
 
+def _decoded(arrays: Mapping[str, Array], library: bytes | None) -> tuple[Graph, Library]:
+    graph = Graph(Roads(pl.read_ipc(arrays["ids"].tobytes()).to_series(), *(arrays[name] for name in _NUMBERS)))
+    return graph, decode_library(io.BytesIO(library), graph, Path("the library")) if library else Library.empty()
+
+
 def _matcher(arrays: Mapping[str, Array], library: bytes | None, reward: "Reward") -> "Matcher":
     from app.tracks.matching.matcher import Matcher
 
-    graph = Graph(Roads(pl.read_ipc(arrays["ids"].tobytes()).to_series(), *(arrays[name] for name in _NUMBERS)))
-    with tempfile.NamedTemporaryFile(buffering=0) as file:
-        file.write(library or b"")
-        return Matcher(graph, load_library(Path(file.name), graph) if library else None, reward)
+    return Matcher(*_decoded(arrays, library), reward)
 
 
 matchers = Loaded(_matcher)
+load_map = Loaded(_decoded).get

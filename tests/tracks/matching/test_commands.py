@@ -37,6 +37,13 @@ def test_a_library_is_kept_added_to_and_used(files, objects):
     assert objects("match", "tracks.csv", *learn)[0]["edges"] == edges(ROUND)
 
 
+def test_a_stored_map_is_used_with_its_routes(files, objects):
+    objects("maps", "add", "town", "roads.csv")
+    assert objects("match", "tracks.csv", "--map", "town")[0]["edges"] != edges(ROUND)
+    objects("maps", "learn", "town", "history.parquet")
+    assert objects("match", "tracks.csv", "--map", "town")[0]["edges"] == edges(ROUND)
+
+
 def test_gantries_passed_but_not_charged_are_listed_and_the_look_is_recorded(files, objects, tmp_path):
     places = {"A": (1, 0.5), "B": (1.5, 2), "b": (1.5, 2), "C": (2.5, 2), "V": (3.5, 2), "D": (4, 1.5), "E": (4, 0.5)}
     rows = [(name, *place(*at), name == "V", "B" if name == "b" else None) for name, at in places.items()]
@@ -69,7 +76,10 @@ def test_mistakes_get_one_line_and_harm_no_file(files, run, tmp_path):
         (("match", *files, "--out", "roads.csv"), "among the inputs"),
         (("match", *files, "--registry"), "no gantry lies on these roads"),
         (("match", "tracks.csv", "--roads", "tracks.csv"), "roads need edge_id"),
-        (("match-library", *files, "--library", "roads.csv"), "is not a library"),
+        (("match", "tracks.csv"), "--roads FILE, or --map NAME"),
+        (("match", "tracks.csv", "--map", "nowhere"), "there is no map 'nowhere'"),
+        (("match-library", *files, "--library", "roads.csv"), "among the inputs"),
+        (("match-library", *files, "--library", "history.parquet"), "is not a library"),
     ]:
         status, out, err = run(*arguments)
         assert (status, out, err.count("\n")) == (1, "", 1) and cause in err

@@ -2,8 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.errors import BadInput
+from app.errors import BadInput, TooLarge
 from app.service.matching.history import learn_routes
+from app.tracks.matching import library_file
 from app.tracks.matching.library_file import load_library, save_library
 from tests.tracks.matching.town import drive, edges, graph_of, habit, streets
 
@@ -50,3 +51,13 @@ def test_a_library_that_does_not_fit_together_is_refused(town, tmp_path, damage)
     save_library(damage(learn_routes(town, habit(WAY, 2)).library), town, tmp_path / "routes")
     with pytest.raises(BadInput, match="damaged"):
         load_library(tmp_path / "routes", town)
+
+
+def test_a_library_past_the_limit_is_neither_written_nor_read(town, tmp_path, monkeypatch):
+    save_library(library := learn_routes(town, habit(WAY, 1)).library, town, path := tmp_path / "routes")
+    before = path.read_bytes()
+    monkeypatch.setattr(library_file, "MAX_LIBRARY_BYTES", 100)
+    for attempt in (lambda: save_library(library, town, path), lambda: load_library(path, town)):
+        with pytest.raises(TooLarge, match="limit for a library"):
+            attempt()
+    assert path.read_bytes() == before
