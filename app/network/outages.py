@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import find_objects, label
 
 from app.feed.read import GANTRY
 from app.network.network import Network
@@ -17,6 +16,8 @@ Silences = dict[int, list[tuple[int, int, float]]]  # by gantry: start, end and 
 
 def find_silences(visits: pl.DataFrame, kinds: list[int]) -> Silences:
     """Compare each gantry with its own share of all traffic at that time of day."""
+    from scipy.ndimage import find_objects, label  # slow to import, and only a rebuild needs it
+
     node = visits["node"].to_numpy()
     slot = visits["time"].to_numpy() // SLOT
     slots, column = _ranks(slot)

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns a user's mistake into one line."""
 
+import atexit
 import gc
 import io
 import os
@@ -90,6 +91,7 @@ def gantrycast(
 
 def main() -> None:
     gc.set_threshold(*COLLECT_AFTER)
+    atexit.register(gc.freeze)  # or Python would walk every imported module several times on its way out
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that everything is closed in order
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
