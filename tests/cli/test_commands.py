@@ -2,10 +2,13 @@ import re
 import subprocess
 import sys
 from datetime import timedelta
+from itertools import chain
 
 import pytest
 
+from app.extras import MODULES
 from tests.roads import MONDAY, drive, shares, take, traffic, write_reads
+from workers.cli.output import print_rows
 
 
 def test_import_rebuild_and_predict_a_file(objects, run, tmp_path):
@@ -107,5 +110,17 @@ def test_a_database_from_a_newer_release_is_refused(run, runtime):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, workers.cli.main; print(sorted({'polars', 'numpy', 'sqlalchemy', 'pydantic'} & {*sys.modules}))"
+    heavy = {"polars", "numpy", "sqlalchemy", "pydantic", *chain(*MODULES.values())}
+    code = f"import sys, workers.cli.main; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(("columns", "lines"), [(50, 7), (90, 5), (200, 4)])
+def test_a_narrow_terminal_never_breaks_an_id(capsys, monkeypatch, columns, lines):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", str(columns))
+    reasons = {"1" * 36: "Its plate changed within the trip", "2" * 36: "It turned"}
+    print_rows([{"trip_id": trip, "point_id": "G" * 19, "reason": why} for trip, why in reasons.items()], False)
+    printed = capsys.readouterr().out
+    assert all(whole in printed for whole in (*reasons, "G" * 19))
+    assert printed.count("\n") == lines

@@ -14,11 +14,12 @@ import msgspec
 import psutil
 import pytest
 
+from app.extras import MODULES
 from app.settings import Settings
 from app.store.kafka import peek, produce
 from tests.brokers import unique
 from tests.highway import NOON
-from tests.roads import drive
+from tests.roads import drive, write_reads
 from tests.waiting import eventually
 
 GANTRYCAST = Path(sys.executable).with_name("gantrycast")
@@ -146,6 +147,27 @@ def test_alerts_reach_the_tail_and_the_topic_once_though_the_watcher_is_killed(s
     [watcher] = watchers()
     consumer.process.kill()
     eventually(lambda: not watcher.is_running() or watcher.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.highway
+def test_the_main_job_imports_no_extra(site):
+    """Python names each module as it is imported, in child processes too."""
+    site.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    reads = write_reads(site.folder / "reads.jsonl", drive(">S A B", NOON))
+    steps = ["import", str(reads)], ["rebuild", "--force"], ["predict", str(reads)]
+    commands = [site.start(*words) for words in steps]
+    assert [command.process.wait() for command in commands] == [0, 0, 0]
+    key = site.run("keys", "create", "--role", "viewer").strip()
+    api, consumer = site.start("serve", "--port", "0"), site.start("consume", "--topic", site.topic)
+    site.send(drive(">S A B C c b", NOON, trip_id="turned"))
+    address = eventually(lambda: re.search(r"http://\S+:\d+ ", api.log()))[0].strip()
+    with httpx.Client(base_url=address, headers={"Authorization": f"Bearer {key}"}, timeout=60, trust_env=False) as web:
+        eventually(lambda: web.get("/v1/outlook").is_success and "turned" in web.get("/v1/alerts").text)
+
+    extras = {module for modules in MODULES.values() for module in modules}
+    for one in (*commands, api, consumer):
+        imported = set(re.findall(r"^import time:.*\| +(\w+)", one.log(), re.MULTILINE))
+        assert ("polars" in imported, imported & extras) == (True, set()), one.process.args
 
 
 def test_killing_a_consumer_mid_stream_loses_and_doubles_nothing(site):

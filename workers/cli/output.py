@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+PIPE_WIDTH = 240
+PROSE_WIDTH = 24  # sentences are not wrapped to less
+COLUMN_GAP = 3
+
 Row = Mapping[str, Any]
 
 
@@ -75,13 +79,32 @@ def _cell(value: object) -> str:
 
 
 def _print_table(header: Sequence[str] | None, rows: list[list[object]]) -> None:
+    """Where a terminal is too narrow to keep ids whole, each row becomes a block of names and values."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
+    console = Console(width=None if sys.stdout.isatty() else PIPE_WIDTH)
+    cells = [[_cell(value) for value in row] for row in rows]
     columns = [Column(name, overflow="fold") for name in header or ["", ""]]
+    if header and sys.stdout.isatty():
+        for column, name, *texts in zip(columns, header, *cells, strict=True):
+            column.min_width = _least_width([*name.split(), *texts])
+        if sum((column.min_width or 0) + COLUMN_GAP for column in columns) - 1 > console.width:
+            fields: list[list[object]] = []
+            for row in cells:
+                fields += [*map(list, zip(header, row, strict=True)), ["", ""]]
+            return _print_table(None, fields[:-1])
     table = Table(*columns, box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False)
-    for row in rows:
-        table.add_row(*(Text(_cell(value)) for value in row))
-    Console(width=None if sys.stdout.isatty() else 240).print(table)
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console.print(table)
+
+
+def _least_width(texts: list[str]) -> int:
+    from rich.cells import cell_len
+
+    longest_word = max((cell_len(word) for text in texts for word in text.split()), default=0)
+    longest_line = max((cell_len(line) for text in texts for line in text.splitlines()), default=0)
+    return max(longest_word, min(longest_line, PROSE_WIDTH))
