@@ -5,8 +5,13 @@ from typing import Literal
 
 from app.errors import GantrycastError
 
-Extra = Literal["travel", "gps"]
-MODULES: dict[Extra, tuple[str, ...]] = {"travel": ("statsmodels",), "gps": ("numba", "osmium", "pyproj", "shapely")}
+Extra = Literal["travel", "gps", "link"]
+_GPS = ("numba", "osmium", "pyproj", "shapely")
+MODULES: dict[Extra, tuple[str, ...]] = {
+    "travel": ("statsmodels",),
+    "gps": _GPS,
+    "link": (*_GPS, "safetensors", "torch"),
+}
 
 
 class NotInstalled(GantrycastError):

@@ -32,6 +32,8 @@ BENCHMARKS = {
     "families_planted": ("families.planted", []),
     "families_artlib": ("families.against_artlib", []),
     "families_speed": ("families.at_scale", []),
+    "link_search": ("link_search.province", []),
+    "companions": ("link_search.corridor", ["next_day"]),
 }
 # Each takes a folder of its own kind, so they run only when named.
 ON_A_FOLDER = {
@@ -39,6 +41,7 @@ ON_A_FOLDER = {
     "travel_routes": "travel_routes.run",
     "matching": "matching.run",
     "matching_maps": "matching.separate_maps",
+    "linking": "linking.run",
 }
 
 
@@ -49,8 +52,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - BENCHMARKS.keys() - ON_A_FOLDER.keys():
         parser.error(f"there is no benchmark {unknown.pop()}")
-    if not arguments.data and {"matching", "matching_maps"} & set(arguments.names):
-        parser.error("matching needs --data")
+    if not arguments.data and {"matching", "matching_maps", "linking"} & set(arguments.names):
+        parser.error("matching and linking need --data")
     gc.set_threshold(*COLLECT_AFTER)
     chosen = {name: BENCHMARKS.get(name) or (ON_A_FOLDER[name], []) for name in arguments.names or BENCHMARKS}
     with new_home() as scratch:

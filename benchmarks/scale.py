@@ -19,6 +19,7 @@ from app.service.keys import create_key
 from app.service.runtime import Runtime
 from app.simulation.province import build_province
 from app.simulation.simulator import Simulator
+from app.store.trips import TripFilter
 from benchmarks.common import GANTRYCAST, Figures, environment, process, running_servers, wait_for_port
 from tests.servers import free_port
 
@@ -30,8 +31,8 @@ ENDPOINTS = """
     trips?in_transit=true trips?until={day} status feed outlook traffic network gantries/{gantry}/approaching
     gantries/{gantry}/branches origin-destination alerts alerts?vehicle={vehicle} alerts/offenders alerts/export
     lists/watch closures models models/accuracy models/{version} jobs rejects audit audit?vehicle={vehicle}
-    vehicles/{vehicle}/erasure travel/times travel/route?origin={quiet}&destination={gantry} travel/status ../metrics
-    ../readyz"""
+    vehicles/{vehicle}/erasure travel/times travel/route?origin={first}&destination={last} travel/status ../metrics
+    trips/{trip}/companions ../readyz"""
 # Each is called once, after all that only read.
 CHANGES = """PUT lists/watch/{vehicle}; DELETE lists/watch/{vehicle}; POST closures; DELETE closures/{closure};
     POST alerts/token; POST models/{version}/promote; POST rejects/retry; POST jobs/rebuild; POST jobs/{job}/cancel;
@@ -39,8 +40,8 @@ CHANGES = """PUT lists/watch/{vehicle}; DELETE lists/watch/{vehicle}; POST closu
 COMMANDS = """status; doctor; feed status; predict --trip {trip}; trips list --vehicle {vehicle}; trips show {trip};
     outlook; approaching {gantry}; branches {gantry}; origin-destination; alerts list; alerts offenders; models list;
     models show; models accuracy; jobs list; rejects list; keys list; audit; retention --dry-run --days 3;
-    travel fit; travel times; travel route {quiet} {gantry};
-    erase {vehicle} --dry-run; alerts scan --from {day}T08:00 --to {day}T09:00 --dry-run"""
+    travel fit; travel times; travel route {first} {last};
+    link companions {trip}; erase {vehicle} --dry-run; alerts scan --from {day}T08:00 --to {day}T09:00 --dry-run"""
 
 
 def small(seed: int = 23) -> Figures:
@@ -102,6 +103,8 @@ def time_all(runtime: Runtime, home: Path, passing: pl.DataFrame, coming: pl.Dat
     """Endpoints: the median of five calls, each about another vehicle. Commands: one run, from start to end."""
     busy = passing["point_id"].value_counts().sort("count", "point_id")["point_id"]
     common = {"gantry": busy[-1], "quiet": busy[0], "day": str(FIRST_DAY), "version": str(runtime.models.current())}
+    driven = max(runtime.trips.search(TripFilter(), runtime.now(), 1000)["gantries"].to_list(), key=len)
+    common |= {"first": driven[0], "last": driven[-1]}
     subjects = [
         {"trip": read["trip_id"], "vehicle": read["vehicle_id"], "tag": read["tag_id"], **common}
         for read in passing.tail(5).iter_rows(named=True)

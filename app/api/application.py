@@ -14,6 +14,7 @@ from app.api import (
     alerts,
     health,
     jobs,
+    links,
     maps,
     models,
     network,
@@ -69,6 +70,8 @@ def create_app(runtime: Runtime) -> FastAPI:
     routers = (
         predictions.router,
         reads.router,
+        links.router,
+        links.upload_router,
         trips.router,
         outlook.router,
         network.router,

@@ -21,6 +21,7 @@ from app.api.uploads import (
 )
 from app.errors import BadInput
 from app.service.jobs import Job, cancel_job
+from app.service.linking.views import Found
 from app.service.tracks import queue, tasks
 from app.service.tracks.catalog import Learnt, MapView
 
@@ -82,7 +83,7 @@ def get_track_job(request: Request, id: JobId) -> Job:
 
 @router.get(
     "/v1/tracks/jobs/{id}/result",
-    response_model=tasks.Matches | tasks.Families | tasks.Runs | Learnt | MapView,
+    response_model=tasks.Matches | tasks.Families | tasks.Runs | Found | Learnt | MapView,
     responses=other_formats("geojson", "csv") | documented("bad_input", "not_found", "no_result"),
 )
 def get_track_result(request: Request, id: JobId, format: tasks.Format = "json") -> Response:

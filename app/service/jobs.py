@@ -18,7 +18,7 @@ from app.store.jobs import KEPT_HOURS, LOCKS, REBUILD, Lane, Row
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["rebuild", "match", "track_corridors", "trip_corridors", "roads", "routes"]
+Kind = Literal["rebuild", "match", "track_corridors", "trip_corridors", "roads", "routes", "link"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 Build = Callable[[Callable[[Step], None]], ModelView]
 

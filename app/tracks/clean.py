@@ -24,7 +24,7 @@ def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cl
 
     A trip ends where the vehicle stays for `stay_minutes`, or is silent for that long and at least an hour.
     """
-    points, track = _in_order(points)
+    points, track = in_order(points)
     seconds = points["time"].dt.epoch("us").to_numpy() / 1e6
     lon, lat = (points[name].cast(pl.Float64).to_numpy() for name in ("lon", "lat"))
     starts = runs(track)
@@ -44,7 +44,7 @@ def trip_starts(points: pl.DataFrame) -> faults.Indices:
     return runs(points["trip"].to_numpy())
 
 
-def _in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, faults.Indices]:
+def in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, faults.Indices]:
     blocks = points["track_id"].rle().struct.unnest()
     first = blocks.with_row_index().select(pl.col("index").first().over("value")).to_series()
     track = np.repeat(first.to_numpy().astype(np.int64), blocks["len"].to_numpy())

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from app.feed.mapping import Mapping
 from app.service.files import import_network
 from tests.dashboard.browsing import PAGES, TABS, busy_noon, click_map, downloaded, go, scene, search, watched_trip
-from tests.highway import NOON, alerts, feed
+from tests.highway import NOON, ROAD, alerts, feed
 from tests.roads import drive, take
 
 MARKUP = '<img src=x onerror="document.title=1"><b>&amp;'
@@ -163,3 +163,16 @@ def test_the_families_of_stored_trips_need_no_coordinates_and_can_be_downloaded(
     assert scene(page, "scene.paths.at(-1).points.map((point) => point.id).join('')") == "SABPQRUVEFGHX"
     rows = csv.DictReader(downloaded(page, "CSV").splitlines())
     assert [row["runs"] for row in rows if row["vehicle_class"] == "all"] == ["2400", "300"]
+
+
+@pytest.mark.highway
+def test_from_an_alert_an_auditor_asks_which_trips_moved_with_its_trip(runtime, dashboard):
+    start = NOON - timedelta(hours=1)
+    watched = drive(ROAD, start, vehicle_id="皖A12345_0")
+    feed(runtime, watched[:3] + watched[7:], drive(ROAD, start + timedelta(seconds=2), vehicle_id="皖B54321_1"))
+    [alert] = alerts(runtime, vehicle="皖A12345")
+    page = dashboard(f"alerts?id={alert['id']}", role="viewer")
+    page.get_by_role("button", name="Find trips that moved with it").click()
+    expect(page.locator(".companions tbody tr")).to_have_text([re.compile(r"皖B54321.*%6 / 62")])
+    page.locator(".companions a").click()
+    expect(page.locator(".trip h2")).to_contain_text("皖B54321")

@@ -20,7 +20,7 @@ T = TypeVar("T")
 READING = {
     *("list", "show", "status", "tail", "offenders", "audit", "doctor"),
     *("predict", "evaluate", "accuracy", "outlook", "approaching", "branches", "origin-destination"),
-    *("times", "route", "backtest", "match", "corridors"),
+    *("times", "route", "backtest", "match", "corridors", "search", "companions", "sightings"),
 }
 UNRECORDED = {"serve", "consume", "nightly", "demo", "restore"}  # a restore is recorded in what it restores
 IN_BULK = ("rejects list", "audit")  # they show many plates, and are recorded without them

@@ -20,6 +20,7 @@ from workers.cli import (
     feed,
     jobs,
     keys,
+    link,
     maps,
     match,
     models,
@@ -57,6 +58,7 @@ for group in (travel_times.commands, backtest.commands):
     travel.add_typer(group)
 for name, group in {
     "travel": travel,
+    "link": link.link,
     "alerts": alerts.alerts,
     "watch": orders.vehicle_list("watch", "The watch list: each trip of these vehicles raises an alert."),
     "exempt": orders.vehicle_list("exempt", "The exempt list: patrol and maintenance vehicles, which raise none."),

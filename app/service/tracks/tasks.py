@@ -11,6 +11,7 @@ from app.feed.mapping import DateOrder, Mapping
 from app.service.audit.subjects import Subject
 from app.service.corridors.options import JourneyOptions, TrackOptions
 from app.service.corridors.views import FamilyView, RunLine
+from app.service.linking.company import LinkOptions
 from app.service.matching.views import Match
 from app.service.tracks.catalog import MapName
 from app.tracks.datum import Datum
@@ -66,6 +67,10 @@ class TripCorridorsTask(JourneyOptions):
     destination: Text | dict[str, Any]
 
 
+class LinkTask(Upload, LinkOptions):
+    pass
+
+
 class RoadsTask(Upload):
     map: MapName
     replace: bool = False
@@ -75,13 +80,14 @@ class RoutesTask(Upload):
     map: MapName
 
 
-Task = MatchTask | TrackCorridorsTask | TripCorridorsTask | RoadsTask | RoutesTask
+Task = MatchTask | TrackCorridorsTask | TripCorridorsTask | RoadsTask | RoutesTask | LinkTask
 KINDS: dict[str, type[Task]] = {
     "match": MatchTask,
     "track_corridors": TrackCorridorsTask,
     "trip_corridors": TripCorridorsTask,
     "roads": RoadsTask,
     "routes": RoutesTask,
+    "link": LinkTask,
 }
 
 
@@ -128,4 +134,4 @@ def kind_of(task: Task) -> str:
 
 
 def names_vehicles(kind: str, format: str) -> bool:
-    return kind == "match" or format.startswith("runs")
+    return kind in ("match", "link") or format.startswith("runs")

@@ -25,7 +25,7 @@ from app.service.matching.views import Match
 from app.service.progress import Tell
 from app.service.runtime import Runtime
 from app.service.tracks.drawing import parse_box
-from app.service.tracks.tasks import Answer, MatchTask, RoadsTask, Task, TrackCorridorsTask, TripCorridorsTask
+from app.service.tracks.tasks import Answer, LinkTask, MatchTask, RoadsTask, Task, TrackCorridorsTask, TripCorridorsTask
 from app.tracks.datum import Datum
 
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ def perform(runtime: Runtime, task: Task, body: bytes, tell: Tell) -> Answer:
                 return _match(runtime, task, path, tell)
             if isinstance(task, TrackCorridorsTask):
                 return _families(_of_tracks(runtime, task, fields, path, tell), f"{folder}/", task.lines)
+            if isinstance(task, LinkTask):
+                return _link(runtime, task, path, tell)
             if isinstance(task, RoadsTask):
                 stored = store_roads(runtime, task, path, tell)
                 return Answer({"json": encode(stored)}, {"edges": stored["edges"]})
@@ -138,6 +140,20 @@ def _match(runtime: Runtime, task: MatchTask, path: Path, tell: Tell) -> Answer:
 
     files = {"geojson": b"".join(geojson(noted())), "json": encode({"matches": plain, "warnings": warnings})}
     return Answer(files, summary, [*distinct(named)], ids | {name for pair in named for name in pair if name})
+
+
+def _link(runtime: Runtime, task: LinkTask, path: Path, tell: Tell) -> Answer:
+    from app.service.linking.trips import trips_of_tracks
+    from app.tracks.read import read_tracks
+
+    tell("reading", 0)
+    tracks = read_tracks(path, runtime.settings.timezone, task.datum, task.mapping())
+    found = trips_of_tracks(runtime, tracks.points, task, lambda share: tell("matching", share))
+    found["warnings"] = [*_without(f"{path.parent}/", tracks.warnings), *found["warnings"]]
+    named, links = [*distinct(shown_in(found))], found["links"]
+    ids = {*found["warnings"], *(one["track_id"] for one in links), *(name for pair in named for name in pair if name)}
+    matched = sum(one["match"] is not None for one in links)
+    return Answer({"json": encode(found)}, {"matched": matched, "unmatched": len(links) - matched}, named, ids)
 
 
 def _of_tracks(

@@ -8,6 +8,7 @@ import { badge, card, closeLink, facts, place, section, vehicleLink } from "../u
 import { dayMinute, daySecond, number } from "../words/format.js";
 import { named, t } from "../words/text.js";
 import { exitTable, readTable, reasonOf, standing } from "./alert-parts.js";
+import { companions } from "./companions.js";
 import { otherTripOf, suspectPoints } from "./alert-scene.js";
 
 export function alertCard(context, resource, handle) {
@@ -51,6 +52,7 @@ function body(context, alert, handle) {
       [t("alerts.meaning"), h("span.muted", named("means", alert.kind))],
     ),
     alert.meet.length > 0 && section(t("alerts.meet"), exitTable(context, alert.meet)),
+    alert.trip_id && companions(alert.trip_id),
     findings.length > 1 && section(t("alerts.also"), findings.slice(1).map(finding)),
     alert.notes.length > 0 && section(t("alerts.notes"), alert.notes.map(note)),
     reads.length > 0 && section(t("alerts.reads"), readTable(context, reads, suspectPoints(alert))),

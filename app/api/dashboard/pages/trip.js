@@ -12,6 +12,7 @@ import { brief, daySecond, minute, percent, second } from "../words/format.js";
 import { prose } from "../words/prose.js";
 import { t } from "../words/text.js";
 import { alertRow, exitTable, readTable } from "./alert-parts.js";
+import { companions } from "./companions.js";
 
 const FOLLOW_SECONDS = 10;
 
@@ -54,6 +55,7 @@ export function tripCard(context, { trip, prediction }) {
       ),
     section(t(data.in_transit ? "trip.path_so_far" : "trip.path"), timeline(context, data)),
     section(t("trip.details"), details(data)),
+    companions(data.trip_id),
     h("details", h("summary", t("trip.reads", { n: data.reads.length })), readTable(context, data.reads)),
   ];
   return card("trip", title, loaded(trip, body), tools);

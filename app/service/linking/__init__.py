@@ -1,0 +1,1 @@
+"""Linking tracks with each other and with stored trips."""

@@ -1,0 +1,1 @@
+"""Whether two tracks are one vehicle."""
