@@ -55,7 +55,7 @@ def _baselines(city: Path) -> Figures:
 
 
 def _distances(folder: Path) -> tuple[list[tuple[np.ndarray, np.ndarray]], np.ndarray]:
-    """For each point of a pair: the metres to the other track at that time, and the length that the point stands for."""
+    """For each point of a pair: the metres to the other track at that time, and the length that it stands for."""
     points = pl.read_parquet(folder / "tracks.parquet")
     points = points.select(
         "track_id",

@@ -34,6 +34,7 @@ class Site:
     key: str
     processes: dict[str, subprocess.Popen[bytes]]
     records: pl.DataFrame
+    rate: int
     sent: list[float] = field(default_factory=list)  # when each record was
 
     def play(self) -> None:
@@ -45,7 +46,7 @@ class Site:
         began = time.perf_counter()
         for number, (key, value) in enumerate(self.records.select("key", "value").iter_rows()):
             if number % 20 == 0:
-                time.sleep(max(began + number / RATE - time.perf_counter(), 0))
+                time.sleep(max(began + number / self.rate - time.perf_counter(), 0))
                 producer.poll(0)
             self.sent.append(time.perf_counter())
             producer.produce(topic, value, key)
@@ -53,7 +54,7 @@ class Site:
 
 
 @contextmanager
-def live_site(province: Province, history: pl.DataFrame, live: pl.DataFrame) -> Iterator[Site]:
+def live_site(province: Province, history: pl.DataFrame, live: pl.DataFrame, rate: int = RATE) -> Iterator[Site]:
     records = mainland_records(province, live)
     with apache_kafka() as broker, running_servers() as (runtime, home):
         import_batches(runtime, map(Batch, history.select(*READ_SCHEMA).iter_slices(50_000)), None)
@@ -75,4 +76,4 @@ def live_site(province: Province, history: pl.DataFrame, live: pl.DataFrame) -> 
             )
             while runtime.reads.tally() == stored:
                 time.sleep(0.1)
-            yield Site(runtime, home, broker, port, key, {"consume": consume, "serve": serve}, records)
+            yield Site(runtime, home, broker, port, key, {"consume": consume, "serve": serve}, records, rate)

@@ -17,6 +17,7 @@ BENCHMARKS = {
     "consumer": ("consumer.run", []),
     "consumer_full": ("consumer.full_records", []),
     "under_load": ("under_load.run", []),
+    "under_lighter_load": ("under_load.lighter", []),
     "soak": ("under_load.soak", []),
     "small": ("scale.small", []),
     "large": ("scale.large", []),

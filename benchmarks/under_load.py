@@ -24,16 +24,16 @@ PROBE_SECONDS, WARM_UP_SECONDS = 0.02, 15
 CONNECTIONS = 64
 
 
-def run(seconds: int = 75, seed: int = 11, trips: int = 340_000) -> Figures:
+def run(seconds: int = 75, rate: int = RATE, requests: int = REQUESTS, seed: int = 11, trips: int = 340_000) -> Figures:
     """A simulated day, played fast enough to reach the rate; then a rebuild beside it, for 45 s more."""
     province, end = build_province(seed), seconds + 45
     earlier = Simulator(province, seed, 60_000).day(date(2024, 5, 13), False)
     day = Simulator(province, seed, trips).day(date(2024, 5, 14), False)
     reads = pl.concat([earlier.reads, day.reads]).sort("arrival")
     is_live = pl.col("arrival") >= day.trips["entry_time"].min() + timedelta(hours=6)
-    live = reads.filter(is_live).head(int(RATE * end))
-    with live_site(province, reads.filter(~is_live), live) as site:
-        load = Load(site, live)
+    live = reads.filter(is_live).head(rate * end)
+    with live_site(province, reads.filter(~is_live), live, rate) as site:
+        load = Load(site, live, requests)
         gc.freeze()
         uvloop.run(load.run(seconds))
     figures: Figures = {"simulated reads/s": len(site.sent) / (site.sent[-1] - site.sent[0])}
@@ -46,40 +46,44 @@ def run(seconds: int = 75, seed: int = 11, trips: int = 340_000) -> Figures:
     return figures | {f"{name}, MB each minute": " ".join(map(str, sizes)) for name, sizes in load.memory.items()}
 
 
+def lighter(seconds: int = 75) -> Figures:
+    return run(seconds, 1000, 100)
+
+
 def soak() -> Figures:
-    return run(seconds=1200)
+    return lighter(1200)
 
 
 class Load:
     """A request is timed from when it was due, so a stall counts against all that it holds up."""
 
-    def __init__(self, site: Site, live: pl.DataFrame) -> None:
+    def __init__(self, site: Site, live: pl.DataFrame, per_second: int) -> None:
         self.requests: list[tuple[float, float]] = []
         self.changes: list[tuple[float, float]] = []
         self.statuses: Counter[int] = Counter()
         self.memory: dict[str, list[int]] = {name: [] for name in (*site.processes, "Redis")}
-        self._site, self._random = site, random.Random(0)
+        self._site, self._per_second, self._random = site, per_second, random.Random(0)
         self._idle: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Queue()
         time_ = pl.col("time").dt.epoch("s")
         news = (pl.col("kind") == GANTRY) & (time_ > time_.cum_max().shift().over("trip_id"))
         self._trips, self._times = live.select(pl.when(news).then("trip_id"), time_).to_dict(as_series=False).values()
 
     async def run(self, rebuild_at: float) -> None:
-        site, began = self._site, time.perf_counter()
+        site, per_second, began = self._site, self._per_second, time.perf_counter()
         for _ in range(CONNECTIONS):
             self._idle.put_nowait(await asyncio.open_connection("127.0.0.1", site.port))
         async with asyncio.TaskGroup() as tasks:
             playing, number = tasks.create_task(asyncio.to_thread(site.play)), 0
             while not playing.done():
-                due = began + (number := number + 1) / REQUESTS
+                due = began + (number := number + 1) / per_second
                 await asyncio.sleep(max(due - time.perf_counter(), 0))
-                if number == rebuild_at * REQUESTS:
+                if number == rebuild_at * per_second:
                     tasks.create_task(asyncio.to_thread(command, site.home, "rebuild", "--force"))
-                if number % (60 * REQUESTS) == 0:
+                if number % (60 * per_second) == 0:
                     tasks.create_task(asyncio.to_thread(self._weigh))
-                if len(site.sent) > 3 * RATE:
-                    tasks.create_task(self._ask(due, self._recent(self._random.randrange(RATE, 3 * RATE))))
-                    if number % (REQUESTS // PROBES) == 0:
+                if len(site.sent) > 3 * site.rate:
+                    tasks.create_task(self._ask(due, self._recent(self._random.randrange(site.rate, 3 * site.rate))))
+                    if number % (per_second // PROBES) == 0:
                         tasks.create_task(self._probe(self._recent(1)))
 
     def _recent(self, back: int) -> int:
