@@ -138,7 +138,8 @@ def _missed(trace: Trace, reads: pl.DataFrame, count: int) -> Array:
     )
     if trace.sure:
         passed, first = np.sort(trace.passages["seconds"].to_numpy()), runs(trip.astype(np.int64))
-        during = passed.searchsorted(seconds[first[1:] - 1], "right") - passed.searchsorted(seconds[first[:-1]])
+        when = np.where(shared, reads["passed"].to_numpy(), seconds)
+        during = passed.searchsorted(when[first[1:] - 1], "right") - passed.searchsorted(when[first[:-1]])
         rows = trip[first[:-1]]
         missed[rows] = np.maximum(missed[rows], during - np.bincount(trip[shared], minlength=count)[rows])
     return missed

@@ -35,7 +35,8 @@ class Bundle:
 
     @property
     def ends(self) -> Array:
-        return self.seconds[self.first[1:] - 1]
+        ends: Array = self.seconds[self.first[1:] - 1]
+        return ends
 
     def take(self, tracks: Array) -> "Bundle":
         return self.points(ranges(self.first[tracks], sizes := self.first[tracks + 1] - self.first[tracks]), sizes)

@@ -69,7 +69,7 @@ class Model(nn.Module):
         parts = []
         for at in range(0, len(a), _PAIRS_AT_ONCE):
             used, pairs = np.unique([a[at : at + _PAIRS_AT_ONCE], b[at : at + _PAIRS_AT_ONCE]], return_inverse=True)
-            parts.append(self._score(tracks.take(used), *pairs, scorer=scorer))
+            parts.append(self._score(tracks.take(used), pairs[0], pairs[1], scorer))
         return Scores(*map(np.concatenate, zip(Scores(*np.empty((4, 0))), *parts, strict=True)))
 
     @torch.no_grad()

@@ -15,6 +15,9 @@ FIRST_KNOWN = FIRST_SPARE + SPARE
 MOST_KNOWN = 8000
 _TRACKS_AT_ONCE = 128
 
+# These matrices are small. On a busy machine, threads that wait for each other take many times longer than one alone.
+torch.set_num_threads(1)
+
 
 def dictionary_of(tracks: Bundle, precision: int) -> Array:
     """The cells that the tracks most often run through, in order."""
@@ -54,6 +57,13 @@ class Network(nn.Module):
         )
         self.guess = nn.Sequential(nn.Linear(HIDDEN, EMBEDDING), nn.Linear(EMBEDDING, FIRST_KNOWN + known))
         self.judge = nn.Linear(3 * HIDDEN, 1)
+        # It starts as a comparison of two bags of cells, from where it learns in far fewer steps.
+        for name, weight in self.layers.named_parameters():
+            if "out_proj" in name or "linear2" in name:
+                nn.init.zeros_(weight)
+        nn.init.zeros_(self.judge.weight)
+        nn.init.constant_(self.judge.weight[:, 2 * HIDDEN :], -8 / HIDDEN)
+        nn.init.constant_(self.judge.bias, 1.5)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """A vector for each token."""
@@ -78,6 +88,6 @@ class Network(nn.Module):
     @torch.no_grad()
     def score(self, tokens: Tensor, a: Array, b: Array) -> Tensor:
         vectors = torch.empty(len(tokens), HIDDEN)
-        for alike in (tokens != PAD).sum(1).argsort(stable=True).split(_TRACKS_AT_ONCE):
+        for alike in torch.split((tokens != PAD).sum(1).argsort(stable=True), _TRACKS_AT_ONCE):
             vectors[alike] = self.pooled(tokens[alike])
         return self.compare(vectors[a], vectors[b])

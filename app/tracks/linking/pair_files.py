@@ -14,7 +14,7 @@ from app.feed.tables import read_tables
 from app.feed.values import BadValue, field_value, shown
 from app.ragged import Array
 
-COLUMNS = {"a": ("a", "track_a", "轨迹A"), "b": ("b", "track_b", "轨迹B")}
+COLUMNS: dict[str, tuple[str, ...]] = {"a": ("a", "track_a", "轨迹A"), "b": ("b", "track_b", "轨迹B")}
 MOST_PAIRS = 2_000_000
 
 
@@ -31,7 +31,7 @@ def read_pairs(path: Path, mapping: Mapping, ids: list[str]) -> tuple[Array, Arr
                     try:
                         if at in rows.faults:
                             raise BadValue(rows.faults[at])
-                        found += [places[cell] if cell in places else _place(cell, places) for cell in pair]
+                        found += [places[cell] if cell in places else _place(cell or "", places) for cell in pair]
                     except BadValue as error:
                         raise BadInput(f"{table.name} {table.unit} {rows.numbers[at]}: {error}") from None
     if not found:
@@ -39,10 +39,10 @@ def read_pairs(path: Path, mapping: Mapping, ids: list[str]) -> tuple[Array, Arr
     return np.array(found[::2]), np.array(found[1::2])
 
 
-def _place(cell: str | None, places: dict[str, int]) -> int:
+def _place(cell: str, places: dict[str, int]) -> int:
     """An id is tidied as those of tracks are."""
     try:
-        name = field_value("track_id", cell or "", codes={}, mainland=False)
+        name = field_value("track_id", cell, codes={}, mainland=False)
     except BadValue as error:
         raise BadValue(f"{shown(cell)} {error}") from None
     if name not in places:

@@ -1,5 +1,6 @@
 """Makes labelled pairs from unlabelled tracks: two poor sightings of one track, or of two that are alike."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ RANKS = (0.55, 0.15, 0.1, 0.1)  # the chance that a false pair takes the most al
 LONGEST_STEP = 8
 NOISE_M, BIAS_M, STRAY_SHARE, STRAY_M = (8, 50), (10, 80), (0, 0.08), (5000, 10_000)  # ranges
 CUT_SHARE, BETWEEN_SHARE = 0.2, 0.25
+GLIMPSE_SHARE, GLIMPSE_POINTS = 0.08, (1, 5)  # sightings of a few points, as cameras give
+ELSEWHERE_SHARE, ELSEWHERE_LOG_M = 0.08, (2.7, 5.3)  # of false pairs, whose second track is moved 0.5 to 200 km
 
 
 class Pairs(NamedTuple):
@@ -44,8 +47,10 @@ def make_pairs(source: Bundle, count: int, clock_s: float, rng: np.random.Genera
     rival = _rivals(source, own, rng)
     lasts = source.ends - source.begins
     span, begin = np.minimum(lasts[own], lasts[rival]), source.begins[own]
-    sides = (sightings(source, which, begin, span, clock_s, rng) for which in (own, np.where(same, own, rival)))
-    return Pairs(cleaned(joined(*sides)), np.arange(count), count + np.arange(count), same)
+    a, b = (sightings(source, which, begin, span, clock_s, rng) for which in (own, np.where(same, own, rival)))
+    away = 10 ** rng.uniform(*ELSEWHERE_LOG_M, count) * (~same & (rng.random(count) < ELSEWHERE_SHARE))
+    b = replace(b, lon=b.lon + away[owners(b.first)] / METRES_A_DEGREE / np.cos(np.radians(b.lat)))
+    return Pairs(cleaned(joined(a, b)), np.arange(count), count + np.arange(count), same)
 
 
 def _rivals(source: Bundle, own: Array, rng: np.random.Generator) -> Array:
@@ -68,6 +73,7 @@ def sightings(
     sizes = np.bincount(owner[since <= span[owner]], minlength=count)
     used = np.ceil(sizes * np.where(rng.random(count) < CUT_SHARE, rng.uniform(0.6, 1, count), 1))
     step = np.minimum(rng.integers(1, LONGEST_STEP + 1, count), np.maximum(used // 3, 1))
+    step = np.where(rng.random(count) < GLIMPSE_SHARE, np.ceil(used / rng.integers(*GLIMPSE_POINTS, count)), step)
     phase = rng.random(count) * step
     phase = np.minimum(np.where(rng.random(count) < BETWEEN_SHARE, phase, phase // 1), used - 1)
     seen = ((used - 1 - phase) // step).astype(np.int64) + 1

@@ -10,7 +10,7 @@ from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle
 
 WINDOW, WINDOW_SECONDS = 3, 20.0  # of the mean filter; a mean of sparser points would cut corners
 TOLERANCE = 0.25  # of the compression, in cells
-USUAL_CELLS, MOST_CELLS = 24, 48  # of a track
+USUAL_CELLS, MOST_CELLS = 6, 48  # of a track; in finer cells, two sightings of one track have little in common
 MOST_HALVINGS = 8
 PRECISIONS = range(3, 9)
 
@@ -37,7 +37,7 @@ def geohashes(lon: Array, lat: Array, precision: int) -> Array:
 
 
 def precision_for(tracks: Bundle) -> int:
-    """The one at which a usual track has the nearest to USUAL_CELLS cells."""
+    """The one at which a usual track's length is nearest to USUAL_CELLS cells."""
     length = max(float(np.median(np.add.reduceat(tracks.steps(), tracks.first[:-1]))), 1.0)
     return min(PRECISIONS, key=lambda precision: abs(math.log(length / _cell_metres(precision) / USUAL_CELLS)))
 

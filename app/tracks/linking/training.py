@@ -126,14 +126,14 @@ def _calibrate(model: Model, pairs: Pairs) -> dict[str, float]:
         chances = (opinions @ model.blend).sigmoid()
         slope = opinions.T @ (chances - same.float()) + stiffness * (model.blend - plain)
         curve = opinions.T * (chances * (1 - chances)) @ opinions + stiffness * torch.eye(2)
-        model.blend -= 0.5 * torch.linalg.solve(curve, slope)
+        model.blend.sub_(0.5 * torch.linalg.solve(curve, slope))
     odds = {"best": opinions @ model.blend, "evidence": opinions[:, 0], "paper": paper}
     return {name: float(((its > 0) == same).float().mean()) for name, its in odds.items()}
 
 
 def _alike(lengths: Tensor, size: int) -> list[Tensor]:
     """Batches in random order, each of rows with about one length, so that little is spent on padding."""
-    batches = (lengths + 4 * torch.rand(len(lengths))).argsort().split(size)
+    batches = torch.split((lengths + 4 * torch.rand(len(lengths))).argsort(), size)
     return [batches[at] for at in torch.randperm(len(batches))]
 
 

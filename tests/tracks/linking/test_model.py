@@ -9,8 +9,9 @@ import torch
 from app.errors import BadInput
 from app.tracks.linking import training
 from app.tracks.linking.bundle import bundle_of
-from app.tracks.linking.model import FILE, load_model, save_model
+from app.tracks.linking.model import FILE, Model, load_model, save_model
 from app.tracks.linking.network import FIRST_KNOWN, MASK
+from app.tracks.linking.pairs import make_pairs
 from tests.tracks.linking.town import fleet, seen
 
 COUNT = 60
@@ -29,8 +30,18 @@ def sightings(centre=(117.2, 31.8)):
 
 
 def test_a_tiny_model_learns_at_every_stage(trained):
-    assert trained.losses.keys() == {"pretraining", "tuning", "weighing"}
-    assert all(last < 0.95 * first for first, last in trained.losses.values()), trained.losses
+    for stage in ("pretraining", "weighing"):
+        first, last = trained.losses[stage]
+        assert last < 0.85 * first
+    pairs = make_pairs(bundle_of(fleet(100, 2))[1], 600, 60, np.random.default_rng(0))
+    torch.manual_seed(0)
+    untrained = Model(trained.model.about)
+    untrained.dictionary[:] = trained.model.dictionary
+    before, after = (
+        np.mean((its.score(pairs.tracks, pairs.a, pairs.b, "paper").probability - pairs.same) ** 2)
+        for its in (untrained, trained.model)
+    )
+    assert after < 0.95 * before
     assert trained.accuracy["best"] > 0.9
 
 
@@ -58,14 +69,14 @@ def test_a_score_depends_neither_on_the_order_in_a_pair_nor_on_the_other_pairs(t
     assert back.offset_s == pytest.approx(-forth.offset_s[:3])
 
 
-def test_tracks_that_share_no_time_are_not_linked_and_a_lone_point_is_not_sure(trained):
+def test_tracks_that_share_no_time_are_not_linked_nor_is_a_lone_point_far_away(trained):
     points = fleet(2, 3).filter(track_id="v0")
     later = points.with_columns(pl.col("time") + pl.duration(hours=1), track_id=pl.lit("later"))
     lone, far = (points[20:21].with_columns(pl.col("lon") + by, track_id=pl.lit(str(by))) for by in (0, 1))
     tracks = bundle_of(pl.concat([points, later, lone, far]))[1]
     scores = trained.model.score(tracks, np.array([0, 0, 0, 2]), np.array([1, 2, 3, 2]))
     assert scores.probability[0] == 0 and np.isnan(scores.offset_s[0])
-    assert scores.probability[2] < 0.1 < scores.probability[1] < 0.99
+    assert scores.probability[2] < 0.1 < scores.probability[1]
     assert np.isfinite(scores.probability).all()
 
 

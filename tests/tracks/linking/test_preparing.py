@@ -38,7 +38,7 @@ def test_a_gap_is_filled_with_every_cell_on_the_way_and_none_twice():
 
 
 def test_precision_follows_the_length_of_the_tracks():
-    assert [tokens.precision_for(line([0, 1], [0, degrees], [0, 0])) for degrees in (0.03, 0.2, 1)] == [7, 6, 5]
+    assert [tokens.precision_for(line([0, 1], [0, degrees], [0, 0])) for degrees in (0.03, 0.2, 1)] == [6, 5, 4]
 
 
 def test_made_pairs_are_half_true_and_neither_start_nor_duration_tells_which():
