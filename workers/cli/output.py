@@ -94,8 +94,9 @@ def _print_table(header: Sequence[str] | None, rows: list[list[object]]) -> None
         if sum((column.min_width or 0) + COLUMN_GAP for column in columns) - 1 > console.width:
             fields: list[list[object]] = []
             for row in cells:
-                fields += [*map(list, zip(header, row, strict=True)), ["", ""]]
-            return _print_table(None, fields[:-1])
+                fields += [[name, text] for name, text in zip([*header, ""], [*row, ""], strict=True)]
+            _print_table(None, fields[:-1])
+            return
     table = Table(*columns, box=box.SIMPLE_HEAD, show_header=header is not None, show_edge=False)
     for row in cells:
         table.add_row(*map(Text, row))
