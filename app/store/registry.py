@@ -4,7 +4,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from app.feed.registry import POINT_SCHEMA, SEGMENT_SCHEMA, Registry
-from app.store.database import Database, copy_in, run
+from app.store.database import Database, copy_in, frame_of, run
 
 
 class RegistryStore:
@@ -19,9 +19,14 @@ class RegistryStore:
                 _upsert(connection, "registry_segments", registry.segments, ["from_id", "to_id"])
 
     def load(self) -> Registry:
-        points = self._database.rows(f"SELECT {', '.join(POINT_SCHEMA)} FROM registry_points ORDER BY 1, 2")
-        segments = self._database.rows(f"SELECT {', '.join(SEGMENT_SCHEMA)} FROM registry_segments ORDER BY 1, 2")
-        return Registry(pl.DataFrame(points, POINT_SCHEMA), pl.DataFrame(segments, SEGMENT_SCHEMA))
+        with self._database.statement() as connection:
+            points = _whole(connection, "registry_points", POINT_SCHEMA)
+            return Registry(points, _whole(connection, "registry_segments", SEGMENT_SCHEMA))
+
+
+def _whole(connection: Connection, table: str, schema: pl.Schema) -> pl.DataFrame:
+    columns = {name: (f"CAST({name} AS text)", dtype) for name, dtype in schema.items()}
+    return frame_of(connection, columns, f"FROM {table}").sort(schema.names()[:2])
 
 
 def _upsert(connection: Connection, table: str, rows: pl.DataFrame, key: list[str]) -> None:

@@ -22,11 +22,9 @@ MISSED = 0.1  # what a passage that only one of the two has does to the odds
 RIGHT_CLOCK, RIGHT_CLOCK_ERROR = 0.3, 3.0  # the chance that the clocks agree, and how closely
 PACE, WANDER = 0.04, 3.0  # another vehicle's lag changes by this share of the time between points, and these seconds
 TURNS_OFF = 2400.0  # after this long, on average
-SAME_END, TOGETHER, BEYOND = (
-    150.0,
-    2.5,
-    0.5,
-)  # the odds for an end that they have in common, or that only the trip passes
+SAME_END, SOON = 150.0, 600.0
+# The odds for an end of a trip: where the trace ends too, beyond the trace, or where the vehicle soon passes a gantry.
+TOGETHER, BEYOND, CUT_SHORT = 2.0, 0.2, 0.03
 SECOND_TRIP = 0.002  # the chance that a vehicle makes two trips at once
 _CONTENDERS = 300
 _FOUND = pl.Schema(
@@ -148,8 +146,12 @@ def _missed(trace: Trace, reads: pl.DataFrame, count: int) -> Array:
 def _ends(trace: Trace, trips: pl.DataFrame) -> Array:
     if not len(trace.watched):
         return np.zeros(len(trips))
-    beyond = (trips.select("started", "last_seen").to_numpy() / SECOND - trace.watched[[0, -1]]) * [-1, 1]
-    logs: Array = np.log(np.where(beyond > SAME_END, BEYOND, np.where(beyond < -SAME_END, 1, TOGETHER))).sum(axis=1)
+    ends = trips.select("started", "last_seen").to_numpy() / SECOND
+    beyond = (ends - trace.watched[[0, -1]]) * [-1, 1]
+    passed = np.sort(trace.passages.filter(~pl.col("station"))["seconds"].to_numpy())
+    nearer, further = (passed.searchsorted(ends + np.array([-seconds, seconds])) for seconds in (SAME_END, SOON))
+    odds = np.select([beyond > SAME_END, beyond >= -SAME_END, nearer != further], [BEYOND, TOGETHER, CUT_SHORT], 1)
+    logs: Array = np.log(odds).sum(axis=1)
     return logs
 
 

@@ -30,18 +30,17 @@ def sightings(centre=(117.2, 31.8)):
 
 
 def test_a_tiny_model_learns_at_every_stage(trained):
-    for stage in ("pretraining", "weighing"):
+    # Tuning gains least: the network starts as a comparison of cells, and here each route has two vehicles.
+    for stage, share in {"pretraining": 0.85, "tuning": 1, "weighing": 0.5}.items():
         first, last = trained.losses[stage]
-        assert last < 0.85 * first
+        assert last < share * first
     pairs = make_pairs(bundle_of(fleet(100, 2))[1], 600, 60, np.random.default_rng(0))
     torch.manual_seed(0)
-    untrained = Model(trained.model.about)
-    untrained.dictionary[:] = trained.model.dictionary
     before, after = (
-        np.mean((its.score(pairs.tracks, pairs.a, pairs.b, "paper").probability - pairs.same) ** 2)
-        for its in (untrained, trained.model)
+        np.mean((its.score(pairs.tracks, pairs.a, pairs.b, "evidence").probability > 0.5) == pairs.same)
+        for its in (Model(trained.model.about), trained.model)
     )
-    assert after < 0.95 * before
+    assert before < 0.7 and after > 0.9
     assert trained.accuracy["best"] > 0.9
 
 
