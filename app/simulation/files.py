@@ -59,6 +59,8 @@ def write_gps(folder: Path, province: Province, day: Day) -> None:
     edge_table(province).write_csv(gps / "roads.csv")
     sample.history.write_parquet(gps / "history.parquet")
     sample.tracks.write_csv(gps / "tracks.csv", include_bom=True, datetime_format="%+")
+    sample.devices.write_csv(gps / "devices.csv", datetime_format="%+")
+    sample.pairs.write_csv(gps / "pairs.csv")
     sample.truth.write_parquet(folder / "truth" / "tracks.parquet")
     for name, region in zip(("from", "to"), sample.regions, strict=True):
         (gps / f"{name}.geojson").write_text(json.dumps(region))

@@ -14,6 +14,7 @@ from app.simulation.traffic import RAMP_SECONDS
 
 DENSE_SECONDS, SPARSE_SECONDS = 15, 120
 DENSE_TRACKS, SPARSE_TRACKS = 600, 300
+TWICE_SEEN, SECOND_DEVICE_SECONDS, SECOND_CLOCK_SECONDS = 50, 45, 20
 NOISE_KM, JUMP_KM, JUMP_SHARE = 0.01, 20.0, 0.001
 REGION_KM = 6.0
 CRUISE_KMH, CRAWL_KMH = 85, 45  # a drive that is a rest longer than at a crawl is taken to have had one
@@ -24,11 +25,14 @@ _SAMPLED_TRIPS = 20_000
 @dataclass(frozen=True, slots=True)
 class Gps:
     """history, tracks: track_id, time, lon, lat, vehicle_id, vehicle_class; dense and sparse, of different trips
+    devices: some of `tracks`, and each of those as a second device logs it; pairs: a, b, same
     truth: track_id, trip_id, edges, gantries
     """
 
     history: pl.DataFrame
     tracks: pl.DataFrame
+    devices: pl.DataFrame
+    pairs: pl.DataFrame
     truth: pl.DataFrame
     regions: tuple[dict[str, Any], dict[str, Any]]  # GeoJSON
 
@@ -60,7 +64,21 @@ def sample_gps(province: Province, day: Day, dense: int = DENSE_TRACKS, sparse: 
         for part, seconds in ((trips[:cut], DENSE_SECONDS), (trips[cut:], SPARSE_SECONDS))
     )
     truth = trips.select("track_id", "trip_id", "edges", "gantries")
-    return Gps(history, tracks, truth, (_circle(centres[0]), _circle(centres[1])))
+    devices, pairs = _twice_seen(rng, graph, trips[cut:].head(TWICE_SEEN), tracks)
+    return Gps(history, tracks, devices, pairs, truth, (_circle(centres[0]), _circle(centres[1])))
+
+
+def _twice_seen(
+    rng: np.random.Generator, graph: Graph, trips: pl.DataFrame, tracks: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each track is paired with its own second log, and with that of the trip that began next."""
+    second = track_points(rng, graph, trips, SECOND_DEVICE_SECONDS).with_columns(
+        pl.col("track_id") + "b", pl.col("time") + pl.duration(seconds=SECOND_CLOCK_SECONDS)
+    )
+    devices = pl.concat([tracks.join(trips, "track_id", "semi", maintain_order="left"), second])
+    own = trips.sort("entry_time", "track_id").select(a="track_id", b=pl.col("track_id") + "b", same=True)
+    pairs = pl.concat([own, own.with_columns(pl.col("b").shift(-1), same=False).drop_nulls()])
+    return devices.select("track_id", "time", "lon", "lat"), pairs
 
 
 def track_points(rng: np.random.Generator, graph: Graph, trips: pl.DataFrame, every: int) -> pl.DataFrame:

@@ -47,7 +47,17 @@ def test_the_speeds_count_every_drive_over_a_segment(tmp_path, province, dirty_d
     assert speeds["volume"].sum() == len(dirty_day.passages) - len(dirty_day.trips)
     assert 70 < speeds["speed_kmh"].median() < 110
     written = {path.name for path in (tmp_path / "gps").iterdir()}
-    assert written == {"roads.csv", "history.parquet", "tracks.csv", "from.geojson", "to.geojson"}
+    tables = {"roads.csv", "history.parquet", "tracks.csv", "devices.csv", "pairs.csv"}
+    assert written == tables | {"from.geojson", "to.geojson"}
+
+
+def test_a_true_pair_ends_at_one_place_and_the_second_clock_is_ahead(province, dirty_day):
+    sample = sample_gps(province, dirty_day)
+    ends = sample.devices.group_by("track_id").last()
+    pairs = sample.pairs.join(ends, left_on="a", right_on="track_id").join(ends, left_on="b", right_on="track_id")
+    assert len(pairs) == 99
+    assert ((pairs["time_right"] - pairs["time"]).dt.total_seconds() == 20).to_list() == pairs["same"].to_list()
+    assert pairs.filter("same").select((pl.col("lon") - pl.col("lon_right")).abs().median()).item() < 0.001
 
 
 def test_the_simulator_needs_no_extra():

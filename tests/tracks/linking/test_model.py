@@ -37,10 +37,10 @@ def test_a_tiny_model_learns_at_every_stage(trained):
     pairs = make_pairs(bundle_of(fleet(100, 2))[1], 600, 60, np.random.default_rng(0))
     torch.manual_seed(0)
     before, after = (
-        np.mean((its.score(pairs.tracks, pairs.a, pairs.b, "evidence").probability > 0.5) == pairs.same)
+        np.mean((its.score(pairs.tracks, pairs.a, pairs.b, "evidence").probability - pairs.same) ** 2)
         for its in (Model(trained.model.about), trained.model)
     )
-    assert before < 0.7 and after > 0.9
+    assert after < 0.3 * before
     assert trained.accuracy["best"] > 0.9
 
 
