@@ -19,14 +19,15 @@ class RegistryStore:
                 _upsert(connection, "registry_segments", registry.segments, ["from_id", "to_id"])
 
     def load(self) -> Registry:
+        return Registry(self.points(), self._whole("registry_segments", SEGMENT_SCHEMA))
+
+    def points(self) -> pl.DataFrame:
+        return self._whole("registry_points", POINT_SCHEMA)
+
+    def _whole(self, table: str, schema: pl.Schema) -> pl.DataFrame:
+        columns = {name: (f"CAST({name} AS text)", dtype) for name, dtype in schema.items()}
         with self._database.statement() as connection:
-            points = _whole(connection, "registry_points", POINT_SCHEMA)
-            return Registry(points, _whole(connection, "registry_segments", SEGMENT_SCHEMA))
-
-
-def _whole(connection: Connection, table: str, schema: pl.Schema) -> pl.DataFrame:
-    columns = {name: (f"CAST({name} AS text)", dtype) for name, dtype in schema.items()}
-    return frame_of(connection, columns, f"FROM {table}").sort(schema.names()[:2])
+            return frame_of(connection, columns, f"FROM {table}").sort(schema.names()[:2])
 
 
 def _upsert(connection: Connection, table: str, rows: pl.DataFrame, key: list[str]) -> None:

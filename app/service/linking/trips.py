@@ -21,7 +21,7 @@ MARGIN_M = 20_000
 def trips_of_tracks(
     runtime: Runtime, points: pl.DataFrame, options: LinkOptions, progress: Callable[[float], None] = lambda _: None
 ) -> Found:
-    placed = runtime.registry.load().points.drop_nulls(["lon", "lat"]).with_columns(station=pl.col("kind") == "station")
+    placed = runtime.registry.points().drop_nulls(["lon", "lat"]).with_columns(station=pl.col("kind") == "station")
     if placed["station"].all():
         raise BadInput("no gantry has a position: load a list with lat and lon by `gantrycast network import`")
     places = placed.select("lon", "lat").to_numpy()

@@ -28,7 +28,7 @@ def origin_destination(runtime: Runtime, query: PairQuery) -> Pairs:
     until = max(now, since or 0) if until is None else until
     since = max(until - DAY, 0) if since is None else since
     rows = store.pairs(since, until, query.vehicle_class, now, query.limit)
-    names = dict(runtime.registry.load().points.select("point_id", "name").drop_nulls().iter_rows())
+    names = dict(runtime.registry.points().select("point_id", "name").drop_nulls().iter_rows())
     return {
         "since": iso(since, zone) if until else None,
         "until": iso(until or None, zone),
