@@ -19,7 +19,7 @@ from app.simulation.files import write_folder
 from app.simulation.gps import DENSE_SECONDS, track_points
 from app.simulation.province import build_province
 from app.simulation.simulator import Day, Simulator
-from app.tracks.linking.bundle import METRES_A_DEGREE
+from app.tracks.datum import METRES_A_DEGREE
 from benchmarks.common import GANTRYCAST, Figures, environment, process, running_servers, wait_for_port
 from tests.servers import free_port
 

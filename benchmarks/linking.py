@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.tracks.linking.bundle import METRES_A_DEGREE
+from app.tracks.datum import METRES_A_DEGREE
 from benchmarks.common import Figures, command, new_home
 
 SWS_METRES = (500, 1000, 1500)

@@ -39,11 +39,6 @@ def clean_tracks(points: pl.DataFrame, stay_minutes: float = STAY_MINUTES) -> Cl
     return Cleaned(points, dict(zip(faults.CAUSES, map(int, counts), strict=True)))
 
 
-def trip_starts(points: pl.DataFrame) -> faults.Indices:
-    """Trip i of cleaned points is the rows from `starts[i]` up to `starts[i + 1]`."""
-    return runs(points["trip"].to_numpy())
-
-
 def in_order(points: pl.DataFrame) -> tuple[pl.DataFrame, faults.Indices]:
     blocks = points["track_id"].rle().struct.unnest()
     first = blocks.with_row_index().select(pl.col("index").first().over("value")).to_series()

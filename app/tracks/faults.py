@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.tracks.compiled import compiled
-from app.tracks.datum import Floats
+from app.tracks.datum import METRES_A_DEGREE, Floats
 
 CAUSES = ("repeated", "jump", "drift", "standstill")
 KEPT, REPEATED, JUMP, DRIFT, STANDSTILL = range(5)
@@ -20,7 +20,6 @@ LEAP_M = 5000.0  # a believed step that is this much too long begins a new trip
 STANDSTILL_M, STANDSTILL_S, STANDSTILL_POINTS, STANDSTILL_GAP_S = 30.0, 60.0, 5, 120.0
 STAY_M, STAY_POINTS = 150.0, 8  # fewer points at one place may be a bus on its loop, unless they span SILENCE_S
 SILENCE_S = 3600.0
-_METRES_A_DEGREE = 111_195.0
 
 Indices = NDArray[np.int64]
 Verdicts = NDArray[np.uint8]
@@ -29,7 +28,7 @@ Flags = NDArray[np.bool_]
 
 def judge(starts: Indices, seconds: Floats, lon: Floats, lat: Floats, stay_s: float) -> tuple[Verdicts, Flags]:
     """Each point's verdict, and whether it begins a trip. Track i is the points from starts[i] to starts[i + 1]."""
-    fixes = np.column_stack([seconds, lon * _METRES_A_DEGREE, lat * _METRES_A_DEGREE, np.cos(np.radians(lat)), seconds])
+    fixes = np.column_stack([seconds, lon * METRES_A_DEGREE, lat * METRES_A_DEGREE, np.cos(np.radians(lat)), seconds])
     begins = np.zeros(len(fixes), np.bool_)
     begins[starts[:-1]] = True
     verdict = np.where((np.diff(seconds, prepend=0) == 0) & ~begins, REPEATED, KEPT).astype(np.uint8)

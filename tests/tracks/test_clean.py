@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.errors import BadInput
-from app.tracks.clean import clean_tracks, trip_starts
+from app.tracks.clean import clean_tracks
 from app.tracks.coverage import OFF_THE_MAP, SWAPPED, off_map
 from app.tracks.plane import Plane
 
@@ -28,7 +28,7 @@ def test_a_bus_on_its_loop_loses_no_point_and_makes_one_trip(every):
     seconds = np.arange(5 if every > 60 else 300) * every
     angle, noise = 2 * np.pi * seconds / 960, np.random.default_rng(1).normal(0, 5, (2, len(seconds)))
     cleaned = clean_tracks(track(seconds, 1000 * np.cos(angle) + noise[0], 1000 * np.sin(angle) + noise[1]))
-    assert trip_starts(cleaned.points).tolist() == [0, len(seconds)]
+    assert cleaned.points["trip"].to_list() == [0] * len(seconds)
 
 
 @pytest.mark.parametrize("wrong", [[0], [1], [10], [19], [9, 10, 11]])

@@ -11,8 +11,8 @@ from app.errors import BadInput
 from app.extras import require
 from workers.cli.audited import shown
 from workers.cli.common import DateOrder, Encoding, Json, Sheet, adjusted, checked, get_settings, opened
-from workers.cli.match import Datum, System, Tracks, _points
 from workers.cli.output import print_object, print_rows, progress, say
+from workers.cli.track_files import Datum, System, Tracks, read_points
 
 if TYPE_CHECKING:
     from app.service.linking.views import Company, Links
@@ -51,7 +51,7 @@ def train(
     from app.tracks.linking.model import FILE, save_model
     from app.writing import check_outputs, replacing
 
-    points = _points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
+    points = read_points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
     if out.exists() and not out.is_dir():
         raise BadInput(f"--out names a folder, and {out} is a file")
     out.mkdir(parents=True, exist_ok=True)
@@ -83,7 +83,7 @@ def score(
     from app.tracks.linking.model import load_model
 
     loaded, mapping = load_model(model), adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet)
-    points = _points(tracks, datum, mapping)
+    points = read_points(tracks, datum, mapping)
     print_rows(score_pairs(loaded, points, pairs, adjusted(Mapping(), encoding=encoding), scorer), json)
 
 
@@ -111,13 +111,14 @@ def search(
     require("link" if model else "gps")
     from app.feed.mapping import Mapping
 
-    points = _points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
+    mapping = adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet)
+    points = read_points(tracks, datum, mapping)
     if model:
         from app.service.linking.tracks import search_tracks
         from app.tracks.linking.model import load_model
 
         loaded = load_model(model)
-        others = _points(among, among_datum or datum, adjusted(Mapping(), date_order=date_order)) if among else None
+        others = read_points(among, among_datum or datum, mapping) if among else None
         with _searching() as tell:
             links = search_tracks(loaded, points, others, top, get_settings().timezone, scorer, tell)
     else:

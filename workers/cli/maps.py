@@ -8,8 +8,8 @@ import typer
 
 from app.extras import require
 from workers.cli.common import DateOrder, Encoding, Json, Sheet, checked, opened
-from workers.cli.match import Datum, RoadsDatum, Tracks
 from workers.cli.output import print_object, print_rows, progress, say
+from workers.cli.track_files import Datum, RoadsDatum, Tracks
 
 if TYPE_CHECKING:
     from app.service.tracks.tasks import Upload

@@ -14,10 +14,9 @@ from app.writing import check_outputs, replacing
 from workers.cli.audited import each_shown
 from workers.cli.common import DateOrder, Encoding, Json, Sheet, adjusted, get_settings, opened
 from workers.cli.output import print_json, print_object, print_rows, progress, say
+from workers.cli.track_files import Datum, RoadsDatum, System, Tracks, read_points
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from app.feed.mapping import Mapping
     from app.feed.registry import Registry
     from app.service.matching.history import Learnt
@@ -28,11 +27,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 _ROADS = "A table of edges, GeoJSON or an OpenStreetMap extract."
-
-System = Literal["wgs84", "gcj02"]
-Tracks = Annotated[Path, typer.Argument(metavar="TRACKS", help="A file of GPS points, or a folder of them.")]
-Datum = Annotated[System, typer.Option(help="The coordinate system of the tracks.")]
-RoadsDatum = Annotated[System, typer.Option(help="The coordinate system of the roads.")]
 
 
 @commands.command()
@@ -71,7 +65,7 @@ def match(
     from app.tracks.matching.library_file import load_library
     from app.tracks.matching.matcher import Matcher
 
-    points = _points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
+    points = read_points(tracks, datum, adjusted(Mapping(), date_order=date_order, encoding=encoding, sheet=sheet))
     with ExitStack() as stack:
         database = cache(lambda: stack.enter_context(opened()))
         if roads:
@@ -136,15 +130,6 @@ def match_library(
     print_object({"added": learnt.added, "routes": learnt.library.routes}, json)
 
 
-def _points(path: Path, datum: System, mapping: "Mapping") -> "pl.DataFrame":
-    from app.tracks.read import read_tracks
-
-    tracks = read_tracks(path, get_settings().timezone, datum, mapping)
-    for warning in tracks.warnings:
-        say(warning)
-    return tracks.points
-
-
 def _graph(path: Path, datum: System) -> "Graph":
     from app.tracks.matching.graph import Graph
     from app.tracks.roads.files import read_roads
@@ -155,7 +140,7 @@ def _graph(path: Path, datum: System) -> "Graph":
 def _learn(path: Path, graph: "Graph", library: "Library | None", datum: System, mapping: "Mapping") -> "Learnt":
     from app.service.matching.history import learn_routes
 
-    points = _points(path, datum, mapping)
+    points = read_points(path, datum, mapping)
     try:
         with progress("Learning routes") as tell:
             learnt = learn_routes(graph, points, library, lambda share: tell(f"Learning routes: {share:.0%}"))

@@ -13,7 +13,8 @@ import numpy as np
 
 from app.ragged import Array, spread
 from app.tracks.compiled import compiled
-from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle
+from app.tracks.datum import METRES_A_DEGREE
+from app.tracks.linking.bundle import Bundle
 
 MOST_POINTS = 160  # of each track, evenly spread
 MOTIONS = np.array([(15.0, 6.0), (40.0, 8.0), (120.0, 12.0), (400.0, 20.0), (3000.0, 25.0)])  # memory in s; m/s

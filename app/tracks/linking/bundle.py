@@ -8,8 +8,8 @@ import polars as pl
 from app.ragged import Array, offsets, owners, ranges, runs
 from app.tracks import faults
 from app.tracks.clean import in_order
+from app.tracks.datum import METRES_A_DEGREE
 
-METRES_A_DEGREE = 111_195.0
 _STRAY_END_M, _STRAY_END_SPEED = 2000.0, 25.0
 
 

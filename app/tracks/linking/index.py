@@ -3,7 +3,8 @@
 import numpy as np
 
 from app.ragged import Array, owners, ranges, spread
-from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle
+from app.tracks.datum import METRES_A_DEGREE
+from app.tracks.linking.bundle import Bundle
 
 CELL_DEGREES = 0.02
 SILENCE_SECONDS = 1800  # where a vehicle was during a longer gap is not guessed

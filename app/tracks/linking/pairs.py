@@ -7,7 +7,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from app.ragged import Array, offsets, owners, spread
-from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle, cleaned, joined
+from app.tracks.datum import METRES_A_DEGREE
+from app.tracks.linking.bundle import Bundle, cleaned, joined
 
 FEWEST_POINTS, MOST_POINTS = 8, 400  # of a stretch that pairs are made of
 SILENCE_SECONDS = 1800

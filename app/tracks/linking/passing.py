@@ -5,7 +5,8 @@ import polars as pl
 from scipy.spatial import cKDTree
 
 from app.ragged import Array
-from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle
+from app.tracks.datum import METRES_A_DEGREE
+from app.tracks.linking.bundle import Bundle
 from app.trips.company import PASSAGE_SCHEMA, Trace
 
 REACH_M = 350.0  # for bias and noise, and for a position in the registry that is only near the road

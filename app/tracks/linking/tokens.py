@@ -6,7 +6,8 @@ import numpy as np
 
 from app.ragged import Array, offsets, owners, spread
 from app.tracks.compiled import compiled
-from app.tracks.linking.bundle import METRES_A_DEGREE, Bundle
+from app.tracks.datum import METRES_A_DEGREE
+from app.tracks.linking.bundle import Bundle
 
 WINDOW, WINDOW_SECONDS = 3, 20.0  # of the mean filter; a mean of sparser points would cut corners
 TOLERANCE = 0.25  # of the compression, in cells
