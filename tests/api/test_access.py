@@ -39,7 +39,7 @@ def test_only_health_checks_are_open_and_each_role_reaches_only_its_own(client, 
     operators = ("/v1/jobs", "/v1/jobs/{id}", "/v1/rejects", "/v1/audit", "/v1/vehicles/{vehicle_id}/erasure")
     viewing = {("get", path) for path in paths if "get" in paths[path] and path not in operators}
     asking = {("post", "/v1/predictions"), ("post", "/v1/alerts/token")}
-    asking |= {("post", f"/v1/{path}") for path in ("match", "corridors/tracks", "corridors/trips")}
+    asking |= {("post", f"/v1/{path}") for path in ("match", "corridors/tracks", "corridors/trips", "links")}
     asking |= {("post", "/v1/tracks/jobs/{id}/cancel"), ("delete", "/v1/tracks/jobs/{id}")}
     assert reached(bearer(create_key(runtime, "viewer")["key"])) == viewing | asking
     assert reached({}) == set(operations)

@@ -40,7 +40,7 @@ def test_a_viewer_is_offered_and_asks_for_nothing_that_needs_an_operator(runtime
         buttons.update(go(page, route).locator("button:not(.map button)").all_inner_texts())
     page.keyboard.press("c")
     go(page, "audit")
-    assert buttons == {"Refresh", "Export CSV", "Find families"}
+    assert buttons == {"Refresh", "Export CSV", "Find families", "Find trips that moved with it"}
     assert refused == []
     expect(page.get_by_role("link", name="Access log")).to_have_count(0)
 
