@@ -1,7 +1,7 @@
 """Ingest, the rebuild, and every command and endpoint, as a simulated database grows."""
 
-import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
@@ -42,6 +42,12 @@ COMMANDS = """status; doctor; feed status; predict --trip {trip}; trips list --v
     models show; models accuracy; jobs list; rejects list; keys list; audit; retention --dry-run --days 3;
     travel fit; travel times; travel route {first} {last};
     link companions {trip}; erase {vehicle} --dry-run; alerts scan --from {day}T08:00 --to {day}T09:00 --dry-run"""
+_STARTER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(status, time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def small(seed: int = 23) -> Figures:
@@ -85,7 +91,7 @@ def grown(
 def measure(runtime: Runtime, home: Path, live: pl.DataFrame, coming: pl.DataFrame) -> dict[str, float]:
     figures = {"stored reads": float(runtime.reads.tally()["reads"])}
     figures["rebuild, s"], figures["rebuild, peak MB"] = _run(home, "rebuild", "--force")
-    runtime.cache.client.flushall()
+    runtime.cache.client.execute_command("FLUSHALL", "SYNC")
     empty, began = runtime.cache.client.info("memory")["used_memory"], time.perf_counter()
     for part in live.select(*READ_SCHEMA).iter_slices(5000):
         Ingest(runtime).take(Batch(part), None)
@@ -175,12 +181,11 @@ def _sizes(runtime: Runtime, reads: float) -> dict[str, float]:
 
 
 def _run(home: Path, *arguments: str) -> tuple[float, float]:
-    """Its seconds, and its peak megabytes."""
-    began = time.perf_counter()
-    running = subprocess.Popen([GANTRYCAST, *arguments], env=environment(home), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(running.pid, 0)
+    """Its seconds, and its peak megabytes. A small process starts it, since a child inherits its parent's peak."""
+    words = [sys.executable, "-Sc", _STARTER, GANTRYCAST, *arguments]
+    status, seconds, kilobytes = map(float, subprocess.check_output(words, env=environment(home)).split())
     assert status == 0 or arguments[0] == "doctor", arguments
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return seconds, kilobytes / 1024
 
 
 def _until(condition: Callable[[], bool]) -> None:
