@@ -5,7 +5,7 @@ import polars as pl
 from app.feed.read import CAMERA
 from app.store.database import Database, frame_of
 from app.store.reads import READ_COLUMNS, Reads, on_days
-from app.store.trips import TRIP_COLUMNS, Trips
+from app.store.trips import TRIP_COLUMNS, Trips, seen_since
 from app.trips.identity import BY_VEHICLE, owner, plate
 from app.trips.trip import DAY, SECOND
 
@@ -23,7 +23,7 @@ _READ_THEN = f"""
             FROM points LEFT JOIN unnest(CAST(:codes AS text[]), :firsts, :lasts) given (code, first, last) USING (code)
         )
         SELECT t.* FROM trips t
-        WHERE started BETWEEN at_micros(:first - {DAY}) AND at_micros(:last) AND last_seen >= at_micros(:first)
+        WHERE {seen_since("first")} AND started <= at_micros(:last)
             AND gantries && (SELECT ids FROM w) AND EXISTS (
                 SELECT FROM (SELECT unnest(gantries) AS id, unnest(times) AS time) passed
                 WHERE time BETWEEN (SELECT firsts FROM w)[id] AND (SELECT lasts FROM w)[id])
@@ -32,7 +32,7 @@ _READ_THEN = f"""
 
 
 def read_within(trips: Trips, windows: pl.DataFrame) -> pl.DataFrame:
-    """Those that some gantry `point_id` read between its `first` and `last` second, within a day of their start."""
+    """Those that some gantry `point_id` read between its `first` and `last` second."""
     windows = windows.filter(~pl.col("station")).sort("first")
     pause = pl.col("first") - pl.col("last").cum_max().shift() > PAUSE_SECONDS
     windows = windows.group_by("point_id", stretch=pause.fill_null(False).cum_sum()).agg(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from app.store.database import Database, run
-from app.store.trips import IN_TRANSIT, TRIP_COLUMNS, Trips
+from app.store.trips import IN_TRANSIT, TRIP_COLUMNS, Trips, seen_since
 from app.trips.trip import TRIP_SCHEMA
 
 # A trip's row is replaced, never updated, so its place and its transaction name one version of it.
@@ -37,7 +37,7 @@ class FlowStore:
                 connection,
                 f"""SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;
                     SELECT string_agg(int8send({_VERSION}) || tidsend(ctid), '') FROM trips
-                    WHERE last_seen >= at_micros(:since) AND started <= at_micros(:until)""",
+                    WHERE {seen_since("since")} AND started <= at_micros(:until)""",
                 since=since,
                 until=until,
             ).scalar()

@@ -16,7 +16,7 @@ from app.store.points import Points
 from app.store.reads import READ_COLUMNS
 from app.store.settle import FIRST_VEHICLE_OWNER, SPAN_SCHEMA
 from app.trips.identity import plate, plates
-from app.trips.trip import TRIP_SCHEMA
+from app.trips.trip import HOUR, TRIP_SCHEMA
 
 TRIP_COLUMNS: dict[str, tuple[str, Any]] = {
     **{name: (name, pl.String) for name in ("trip_id", "vehicle_id", "vehicle_class", "medium", "lane", "tag_id")},
@@ -35,6 +35,13 @@ _LISTS = [
 IN_TRANSIT = """exited IS NULL AND last_seen >= at_micros(:now - :silence) AND (
     coalesce(micros(entered) BETWEEN :now - :silence AND :now + :silence, false)
     OR EXISTS (SELECT FROM unnest(times) t WHERE t BETWEEN :now - :silence AND :now + :silence))"""
+_LONG = "interval '4 hours'"  # as in the index `long_trips`
+
+
+def seen_since(parameter: str) -> str:
+    """SQL for `last_seen >= :parameter`, in a form that lets a latest start narrow the search to a few hours."""
+    time = f"at_micros(:{parameter})"
+    return f"last_seen >= {time} AND (started >= {time} - {_LONG} OR last_seen - started > {_LONG})"
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,15 @@ class Trips:
                 AND gantries @> ARRAY[(SELECT id FROM points WHERE code = :gantry)] AND EXISTS (
                 SELECT FROM unnest(gantries, times) passed (point, t) WHERE t BETWEEN coalesce(:since, t) AND
                     coalesce(:until, t) AND point = (SELECT id FROM points WHERE code = :gantry))""",
-            "since": "last_seen >= at_micros(:since)",
+            "since": seen_since("since"),
             "until": "started <= at_micros(:until)",
             "in_transit": f"({IN_TRANSIT}) = :in_transit",
             "after": "started <= at_micros(:start) AND (micros(started), owner) < (:start, CAST(:start_owner AS uuid))",
         }
         where = where_given(wanted, conditions)
+        # The index of starts is quickest for a long period. A short one with few matches would read it to its end.
+        is_short = wanted.since is not None and wanted.until is not None and wanted.until - wanted.since <= 6 * HOUR
+        order = "micros(started)" if is_short else "started"
         start, start_owner = wanted.after or (None, None)
         found = self.frame(
             {
@@ -84,7 +94,7 @@ class Trips:
                 "owner": READ_COLUMNS["owner"],
                 "in_transit": (f"CAST({IN_TRANSIT} AS text)", pl.Boolean),
             },
-            f"FROM (SELECT * FROM trips WHERE {where} ORDER BY started DESC, owner DESC LIMIT :limit) r",
+            f"FROM (SELECT * FROM trips WHERE {where} ORDER BY {order} DESC, owner DESC LIMIT :limit) r",
             **vars(wanted),
             plate=plate(wanted.vehicle or ""),
             start=start,
@@ -116,13 +126,13 @@ class Trips:
 
     def seen_between(self, first: int, last: int, limit: int) -> pl.DataFrame:
         """The latest trips that were on the road at some time between these."""
-        rest = """FROM (SELECT * FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
-                        ORDER BY last_seen DESC LIMIT :limit) r"""
+        rest = f"""FROM (SELECT * FROM trips WHERE {seen_since("first")} AND started <= at_micros(:last)
+                        ORDER BY micros(last_seen) DESC LIMIT :limit) r"""  # not by the index, which starts at now
         return self.frame(TRIP_COLUMNS, rest, first=first, last=last, limit=limit).select(*TRIP_SCHEMA)
 
     def read_between(self, first: int, end: int) -> pl.DataFrame:
         """The trips that have a gantry read or their exit in this time."""
-        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started < at_micros(:end) AND (
+        rest = f"""FROM trips WHERE {seen_since("first")} AND started < at_micros(:end) AND (
                       SELECT bool_or(t >= :first AND t < :end) FROM unnest(times || micros(exited)) t)"""
         return self.frame(TRIP_COLUMNS, rest, first=first, end=end).select(*TRIP_SCHEMA)
 

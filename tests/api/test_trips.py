@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 
 from app.service.jobs import run_next_job
+from app.store.trips import TripFilter
 from tests.roads import MONDAY, drive, traffic
 
 
@@ -66,3 +67,13 @@ def test_one_bad_line_is_kept_with_its_reason_and_stops_nothing(client):
     assert (answer["stored"], answer["rejected"], answer["rejects"][0]["origin"]) == (2, 1, "request record 2")
     assert [reject["raw"] for reject in client.get("/v1/rejects").json()] == [lines[1]]
     assert client.post("/v1/rejects/retry").json() == {"stored": 0, "duplicates": 0, "rejected": 1}
+
+
+@pytest.mark.parametrize("hours", [1, 3.9, 4, 4.1, 30])
+def test_a_trip_of_any_length_is_found_at_its_last_read(client, runtime, hours):
+    client.post("/v1/reads", json=drive("A B", at(40), hop=3600 * hours, trip_id="long"))
+    end = at(40 + hours).isoformat()
+    assert found(client, since=end, until=end) == found(client, since=end, until=end, gantry="B") == ["long"]
+    last = runtime.trips.search(TripFilter(since=0), None, 10).filter(trip_id="long")["last_seen"].item()
+    for trips in (runtime.trips.read_between(last, last + 1), runtime.trips.seen_between(last, last, 10)):
+        assert trips["trip_id"].to_list() == ["long"]

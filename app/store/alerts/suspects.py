@@ -9,7 +9,7 @@ from app.alerts.tuning import EARLIER_CLASSES, EARLIER_TWINS, LATELY
 from app.feed.read import CAMERA
 from app.store.database import Database, frame_of
 from app.store.reads import READ_COLUMNS, Reads, on_days
-from app.store.trips import TRIP_COLUMNS, Trips
+from app.store.trips import TRIP_COLUMNS, Trips, seen_since
 from app.trips.identity import BY_VEHICLE, owner, plate
 from app.trips.trip import DAY, HOUR, MINUTE, TRIP_SCHEMA
 
@@ -79,7 +79,7 @@ class Suspects:
         return asked.drop("near").with_columns(classes)
 
     def lasting(self, length: int, first: int, last: int) -> pl.DataFrame:
-        rest = """FROM trips WHERE last_seen >= at_micros(:first) AND started <= at_micros(:last)
+        rest = f"""FROM trips WHERE {seen_since("first")} AND started <= at_micros(:last)
                       AND last_seen - started >= :length * interval '1 microsecond'"""
         return self._trips.frame(TRIP_COLUMNS, rest, first=first, last=last, length=length).select(*TRIP_SCHEMA)
 
