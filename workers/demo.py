@@ -44,7 +44,7 @@ from app.simulation.files import write_folder, write_gps
 from app.simulation.province import build_province
 from app.simulation.showcase import eventful_day, ordinary_day
 from app.simulation.simulator import Day, Simulator
-from workers.cli.common import start_logging
+from workers.cli.common import start_logging, stop_on_signal
 from workers.cli.output import print_rows, say
 from workers.cli.predict import prediction_row
 from workers.lookout import outlook_aside
@@ -163,9 +163,12 @@ def _open_browser(link: str) -> None:
 def _stream(runtime: Runtime, simulator: Simulator, today: date, waiting: pl.DataFrame, door: Door) -> None:
     """Send reads through the live path as they arrive, day after day."""
     ingest, pace, calendar, show_at = Ingest(runtime), Pace(SPEED), calendar_of(runtime.settings), 0.0
+    stop = stop_on_signal()  # a library may swallow a KeyboardInterrupt
     for day in (today + timedelta(ahead) for ahead in count(1)):
         arriving, later = _split(waiting, _midnight(runtime, day))
         for reads in pace.release(arriving, "arrival"):
+            if stop.is_set():
+                return
             ingest.take(_batch(reads), None)
             if time.monotonic() >= show_at:
                 _show(runtime, waiting, reads["arrival"][-1], door)
