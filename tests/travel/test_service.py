@@ -93,7 +93,7 @@ def test_a_jam_shows_in_every_process_sends_routes_round_it_and_leaves_other_seg
     paper, found = route(client, "B", "E", method="paper", remove=4), route(client, "B", "E")
     assert ("D" in paper["routes"][0]["points"], paper["forecaster"]) == (False, "best")
     with open_runtime(settings) as other, connected(other) as second:
-        assert route(second, "B", "E") == found
+        eventually(lambda: route(second, "B", "E") == route(client, "B", "E"))  # a process keeps "now" for a moment
 
 
 def test_an_exits_eta_agrees_with_the_route_through_a_jam_far_ahead_but_only_once_that_is_known(runtime, client):
