@@ -90,7 +90,7 @@ def test_a_jam_shows_in_every_process_sends_routes_round_it_and_leaves_other_seg
         route(client, "B", "E", departure=f"2023-03-08T{time}")["routes"][0] for time in ("10:30", "11:20", "23:00")
     ]
     assert [way["points"] for way in ways] == [list("BCDE"), list("BPQRUVE"), list("BCDE")]
-    paper, found = route(client, "B", "E", method="paper", remove=4), route(client, "B", "E")
+    paper = route(client, "B", "E", method="paper", remove=4)
     assert ("D" in paper["routes"][0]["points"], paper["forecaster"]) == (False, "best")
     with open_runtime(settings) as other, connected(other) as second:
         eventually(lambda: route(second, "B", "E") == route(client, "B", "E"))  # a process keeps "now" for a moment
